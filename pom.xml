@@ -28,10 +28,11 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- These replace `release`, which would hide the JDK's internal annotation @Contended. -->
+    <!-- These replace `release`, which would hide the JDK's internal @Contended and Unsafe. -->
     <maven.compiler.source>25</maven.compiler.source>
     <maven.compiler.target>25</maven.compiler.target>
     <contended.export>--add-exports=java.base/jdk.internal.vm.annotation=ALL-UNNAMED</contended.export>
+    <unsafe.export>--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED</unsafe.export>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- Calling native code is this project's job, and qualified exports name modules built later. -->
     <javac.lint>-Xlint:all,-restricted,-module,-exports,-processing,-classfile,-path,-serial,-try,-options</javac.lint>
@@ -141,6 +142,7 @@
             <compilerArgs>
               <arg>${javac.lint}</arg>
               <arg>${contended.export},io.blockwire.fabric</arg>
+              <arg>${unsafe.export},io.blockwire.wire</arg>
               <!-- Each javac lives for seconds, which is too short for the optimising compiler to pay off. -->
               <arg>-J-XX:TieredStopAtLevel=1</arg>
               <arg>-J-XX:+UseSerialGC</arg>
@@ -227,7 +229,7 @@
           <quiet>true</quiet>
           <doclint>none</doclint>
           <detectOfflineLinks>false</detectOfflineLinks>
-          <additionalOptions>${contended.export}</additionalOptions>
+          <additionalOptions>${contended.export} ${unsafe.export}</additionalOptions>
           <!-- These two settings hide the module descriptors from Maven's own JDK, which may be too old to read them. -->
           <legacyMode>true</legacyMode>
           <sourcepath>${project.basedir}/src/main/java/io</sourcepath>

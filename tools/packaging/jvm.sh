@@ -13,6 +13,9 @@ flags=(--sun-misc-unsafe-memory-access=allow -XX:+UnlockDiagnosticVMOptions -XX:
 # The optimising compiler's thresholds are ten times the default. The I/O path still reaches them within a second, and
 # start-up code never does.
 flags+=(-XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000)
+# These spare each start a search through all jars, and the loading of classes that Blockwire never uses.
+flags+=(-Dpicocli.disable.closures=true '-Dpicocli.converters.excludes=java.(sql|time).*')
+flags+=(-Dslf4j.provider=org.slf4j.simple.SimpleServiceProvider -Dslf4j.internal.verbosity=WARN)
 # A store of a reference marks the collector's card table, whose cache lines the pollers share. With this flag it only
 # reads a mark that is already set.
 flags+=(-XX:+UseCondCardMark)

@@ -16,34 +16,50 @@ public final class LittleEndian {
     private LittleEndian() {}
 
     public static int get8(MemorySegment memory, long at) {
-        return memory.get(ValueLayout.JAVA_BYTE, at) & 0xFF;
+        return (RawMemory.spans(memory) ? RawMemory.getByte(at) : memory.get(ValueLayout.JAVA_BYTE, at)) & 0xFF;
     }
 
     public static int get16(MemorySegment memory, long at) {
-        return memory.get(U16, at) & 0xFFFF;
+        return (RawMemory.spans(memory) ? RawMemory.getShort(at) : memory.get(U16, at)) & 0xFFFF;
     }
 
     public static int get32(MemorySegment memory, long at) {
-        return memory.get(U32, at);
+        return RawMemory.spans(memory) ? RawMemory.getInt(at) : memory.get(U32, at);
     }
 
     public static long get64(MemorySegment memory, long at) {
-        return memory.get(U64, at);
+        return RawMemory.spans(memory) ? RawMemory.getLong(at) : memory.get(U64, at);
     }
 
     public static void put8(MemorySegment memory, long at, int value) {
-        memory.set(ValueLayout.JAVA_BYTE, at, (byte) value);
+        if (RawMemory.spans(memory)) {
+            RawMemory.putByte(at, (byte) value);
+        } else {
+            memory.set(ValueLayout.JAVA_BYTE, at, (byte) value);
+        }
     }
 
     public static void put16(MemorySegment memory, long at, int value) {
-        memory.set(U16, at, (short) value);
+        if (RawMemory.spans(memory)) {
+            RawMemory.putShort(at, (short) value);
+        } else {
+            memory.set(U16, at, (short) value);
+        }
     }
 
     public static void put32(MemorySegment memory, long at, int value) {
-        memory.set(U32, at, value);
+        if (RawMemory.spans(memory)) {
+            RawMemory.putInt(at, value);
+        } else {
+            memory.set(U32, at, value);
+        }
     }
 
     public static void put64(MemorySegment memory, long at, long value) {
-        memory.set(U64, at, value);
+        if (RawMemory.spans(memory)) {
+            RawMemory.putLong(at, value);
+        } else {
+            memory.set(U64, at, value);
+        }
     }
 }

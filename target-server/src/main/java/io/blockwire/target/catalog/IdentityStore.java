@@ -115,7 +115,7 @@ public final class IdentityStore {
 
     private void store(IdentityRecord record) {
         IdentityRecord old = entries.get(record.identity());
-        if (record.equals(old)) {
+        if (old != null && record.equals(old)) {
             return;
         } else if (old != null) {
             remove(old);

@@ -95,7 +95,6 @@ final class Daemon {
      * when an essential thread dies.
      */
     int run(Options options) {
-        openAllJars();
         SighupHandler.install(sighupReloads::request);
         PrintStream standardError = System.err;
         System.setErr(new PrintStream(log, false, standardError.charset()));
@@ -176,6 +175,7 @@ final class Daemon {
             metrics.ifPresent(url -> out.println("metrics at " + url));
             StartupBanner.print(target, out);
         });
+        openAllJars();
     }
 
     /**

@@ -57,25 +57,32 @@ public final class TraceFile implements Resource {
         boolean resumes = path.toFile().length() == SIZE;
         if (file.reopenIfNeeded() && resumes) {
             try (InputStream in = new BufferedInputStream(Files.newInputStream(path), 1 << 16)) {
-                findEnds(in);
+                for (int ring = 0; ring < RINGS; ring++) {
+                    in.skipNBytes(RING_BYTES - findEnd(in, ring));
+                }
             } catch (IOException e) {
                 // A ring whose end was not found is written from its start.
             }
         }
     }
 
-    /** Finds each ring buffer's newest entry, after which this run continues. */
-    private void findEnds(InputStream in) throws IOException {
-        long[] newest = new long[RINGS];
+    /**
+     * Finds a ring buffer's newest entry, after which this run continues. It stops at the first entry that was never
+     * written, and returns the bytes that it has read.
+     */
+    private long findEnd(InputStream in, int ring) throws IOException {
+        long newest = 0;
+        long at = 0;
         ByteBuffer entry = ByteBuffer.allocate(ENTRY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-        for (long at = 0; at < SIZE && in.readNBytes(entry.array(), 0, ENTRY_BYTES) == ENTRY_BYTES; at += ENTRY_BYTES) {
-            int ring = (int) (at / RING_BYTES);
-            if (entry.getLong(NUMBER) > newest[ring] && isValid(entry)) {
-                newest[ring] = entry.getLong(NUMBER);
-                nextOffsets[ring] = (at + ENTRY_BYTES) % RING_BYTES;
+        do {
+            at += in.readNBytes(entry.putLong(NUMBER, 0).array(), 0, ENTRY_BYTES);
+            if (entry.getLong(NUMBER) > newest && isValid(entry)) {
+                newest = entry.getLong(NUMBER);
+                nextOffsets[ring] = at % RING_BYTES;
             }
-        }
-        lastNumber = LongStream.of(newest).max().orElseThrow();
+        } while (at < RING_BYTES && entry.getLong(NUMBER) != 0);
+        lastNumber = Math.max(lastNumber, newest);
+        return at;
     }
 
     /** Returns the events in a trace file, oldest first. Any thread or process may call it. */

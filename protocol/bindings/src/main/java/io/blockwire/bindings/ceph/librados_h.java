@@ -36,7 +36,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_create2");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -56,7 +56,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_create2$handle() {
-        return rados_create2.HANDLE;
+        return rados_create2.Linked.HANDLE;
     }
 
     /**
@@ -75,7 +75,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_create2(MemorySegment pcluster, MemorySegment clustername, MemorySegment name, long flags) {
-        var mh$ = rados_create2.HANDLE;
+        var mh$ = rados_create2.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_create2", pcluster, clustername, name, flags);
@@ -96,7 +96,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_connect");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -116,7 +116,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_connect$handle() {
-        return rados_connect.HANDLE;
+        return rados_connect.Linked.HANDLE;
     }
 
     /**
@@ -135,7 +135,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_connect(MemorySegment cluster) {
-        var mh$ = rados_connect.HANDLE;
+        var mh$ = rados_connect.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_connect", cluster);
@@ -155,7 +155,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_shutdown");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -175,7 +175,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_shutdown$handle() {
-        return rados_shutdown.HANDLE;
+        return rados_shutdown.Linked.HANDLE;
     }
 
     /**
@@ -194,7 +194,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_shutdown(MemorySegment cluster) {
-        var mh$ = rados_shutdown.HANDLE;
+        var mh$ = rados_shutdown.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_shutdown", cluster);
@@ -216,7 +216,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_conf_read_file");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -236,7 +236,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_conf_read_file$handle() {
-        return rados_conf_read_file.HANDLE;
+        return rados_conf_read_file.Linked.HANDLE;
     }
 
     /**
@@ -255,7 +255,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_conf_read_file(MemorySegment cluster, MemorySegment path) {
-        var mh$ = rados_conf_read_file.HANDLE;
+        var mh$ = rados_conf_read_file.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_conf_read_file", cluster, path);
@@ -277,7 +277,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_conf_parse_env");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -297,7 +297,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_conf_parse_env$handle() {
-        return rados_conf_parse_env.HANDLE;
+        return rados_conf_parse_env.Linked.HANDLE;
     }
 
     /**
@@ -316,7 +316,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_conf_parse_env(MemorySegment cluster, MemorySegment var_) {
-        var mh$ = rados_conf_parse_env.HANDLE;
+        var mh$ = rados_conf_parse_env.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_conf_parse_env", cluster, var_);
@@ -339,7 +339,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_conf_set");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -359,7 +359,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_conf_set$handle() {
-        return rados_conf_set.HANDLE;
+        return rados_conf_set.Linked.HANDLE;
     }
 
     /**
@@ -378,7 +378,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_conf_set(MemorySegment cluster, MemorySegment option, MemorySegment value) {
-        var mh$ = rados_conf_set.HANDLE;
+        var mh$ = rados_conf_set.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_conf_set", cluster, option, value);
@@ -401,7 +401,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_cluster_fsid");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -421,7 +421,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_cluster_fsid$handle() {
-        return rados_cluster_fsid.HANDLE;
+        return rados_cluster_fsid.Linked.HANDLE;
     }
 
     /**
@@ -440,7 +440,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_cluster_fsid(MemorySegment cluster, MemorySegment buf, long len) {
-        var mh$ = rados_cluster_fsid.HANDLE;
+        var mh$ = rados_cluster_fsid.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_cluster_fsid", cluster, buf, len);
@@ -461,7 +461,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_wait_for_latest_osdmap");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -481,7 +481,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_wait_for_latest_osdmap$handle() {
-        return rados_wait_for_latest_osdmap.HANDLE;
+        return rados_wait_for_latest_osdmap.Linked.HANDLE;
     }
 
     /**
@@ -500,7 +500,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_wait_for_latest_osdmap(MemorySegment cluster) {
-        var mh$ = rados_wait_for_latest_osdmap.HANDLE;
+        var mh$ = rados_wait_for_latest_osdmap.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_wait_for_latest_osdmap", cluster);
@@ -523,7 +523,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_ioctx_create");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -543,7 +543,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_ioctx_create$handle() {
-        return rados_ioctx_create.HANDLE;
+        return rados_ioctx_create.Linked.HANDLE;
     }
 
     /**
@@ -562,7 +562,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_ioctx_create(MemorySegment cluster, MemorySegment pool_name, MemorySegment ioctx) {
-        var mh$ = rados_ioctx_create.HANDLE;
+        var mh$ = rados_ioctx_create.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_ioctx_create", cluster, pool_name, ioctx);
@@ -582,7 +582,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_ioctx_destroy");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -602,7 +602,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_ioctx_destroy$handle() {
-        return rados_ioctx_destroy.HANDLE;
+        return rados_ioctx_destroy.Linked.HANDLE;
     }
 
     /**
@@ -621,7 +621,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_ioctx_destroy(MemorySegment io) {
-        var mh$ = rados_ioctx_destroy.HANDLE;
+        var mh$ = rados_ioctx_destroy.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_ioctx_destroy", io);
@@ -642,7 +642,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_ioctx_get_id");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -662,7 +662,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_ioctx_get_id$handle() {
-        return rados_ioctx_get_id.HANDLE;
+        return rados_ioctx_get_id.Linked.HANDLE;
     }
 
     /**
@@ -681,7 +681,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static long rados_ioctx_get_id(MemorySegment io) {
-        var mh$ = rados_ioctx_get_id.HANDLE;
+        var mh$ = rados_ioctx_get_id.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_ioctx_get_id", io);
@@ -702,7 +702,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_ioctx_set_namespace");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -722,7 +722,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_ioctx_set_namespace$handle() {
-        return rados_ioctx_set_namespace.HANDLE;
+        return rados_ioctx_set_namespace.Linked.HANDLE;
     }
 
     /**
@@ -741,7 +741,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_ioctx_set_namespace(MemorySegment io, MemorySegment nspace) {
-        var mh$ = rados_ioctx_set_namespace.HANDLE;
+        var mh$ = rados_ioctx_set_namespace.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_ioctx_set_namespace", io, nspace);
@@ -766,7 +766,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_omap_get_next2");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -786,7 +786,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_omap_get_next2$handle() {
-        return rados_omap_get_next2.HANDLE;
+        return rados_omap_get_next2.Linked.HANDLE;
     }
 
     /**
@@ -805,7 +805,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_omap_get_next2(MemorySegment iter, MemorySegment key, MemorySegment val, MemorySegment key_len, MemorySegment val_len) {
-        var mh$ = rados_omap_get_next2.HANDLE;
+        var mh$ = rados_omap_get_next2.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_omap_get_next2", iter, key, val, key_len, val_len);
@@ -825,7 +825,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_omap_get_end");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -845,7 +845,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_omap_get_end$handle() {
-        return rados_omap_get_end.HANDLE;
+        return rados_omap_get_end.Linked.HANDLE;
     }
 
     /**
@@ -864,7 +864,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_omap_get_end(MemorySegment iter) {
-        var mh$ = rados_omap_get_end.HANDLE;
+        var mh$ = rados_omap_get_end.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_omap_get_end", iter);
@@ -883,7 +883,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_create_write_op");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -903,7 +903,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_create_write_op$handle() {
-        return rados_create_write_op.HANDLE;
+        return rados_create_write_op.Linked.HANDLE;
     }
 
     /**
@@ -922,7 +922,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MemorySegment rados_create_write_op() {
-        var mh$ = rados_create_write_op.HANDLE;
+        var mh$ = rados_create_write_op.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_create_write_op");
@@ -942,7 +942,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_release_write_op");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -962,7 +962,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_release_write_op$handle() {
-        return rados_release_write_op.HANDLE;
+        return rados_release_write_op.Linked.HANDLE;
     }
 
     /**
@@ -981,7 +981,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_release_write_op(MemorySegment write_op) {
-        var mh$ = rados_release_write_op.HANDLE;
+        var mh$ = rados_release_write_op.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_release_write_op", write_op);
@@ -1006,7 +1006,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_write_op_omap_cmp");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1026,7 +1026,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_write_op_omap_cmp$handle() {
-        return rados_write_op_omap_cmp.HANDLE;
+        return rados_write_op_omap_cmp.Linked.HANDLE;
     }
 
     /**
@@ -1045,7 +1045,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_write_op_omap_cmp(MemorySegment write_op, MemorySegment key, byte comparison_operator, MemorySegment val, long val_len, MemorySegment prval) {
-        var mh$ = rados_write_op_omap_cmp.HANDLE;
+        var mh$ = rados_write_op_omap_cmp.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_write_op_omap_cmp", write_op, key, comparison_operator, val, val_len, prval);
@@ -1067,7 +1067,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_write_op_create");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1087,7 +1087,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_write_op_create$handle() {
-        return rados_write_op_create.HANDLE;
+        return rados_write_op_create.Linked.HANDLE;
     }
 
     /**
@@ -1106,7 +1106,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_write_op_create(MemorySegment write_op, int exclusive, MemorySegment category) {
-        var mh$ = rados_write_op_create.HANDLE;
+        var mh$ = rados_write_op_create.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_write_op_create", write_op, exclusive, category);
@@ -1131,7 +1131,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_write_op_omap_set2");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1151,7 +1151,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_write_op_omap_set2$handle() {
-        return rados_write_op_omap_set2.HANDLE;
+        return rados_write_op_omap_set2.Linked.HANDLE;
     }
 
     /**
@@ -1170,7 +1170,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_write_op_omap_set2(MemorySegment write_op, MemorySegment keys, MemorySegment vals, MemorySegment key_lens, MemorySegment val_lens, long num) {
-        var mh$ = rados_write_op_omap_set2.HANDLE;
+        var mh$ = rados_write_op_omap_set2.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_write_op_omap_set2", write_op, keys, vals, key_lens, val_lens, num);
@@ -1195,7 +1195,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_write_op_operate");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1215,7 +1215,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_write_op_operate$handle() {
-        return rados_write_op_operate.HANDLE;
+        return rados_write_op_operate.Linked.HANDLE;
     }
 
     /**
@@ -1234,7 +1234,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_write_op_operate(MemorySegment write_op, MemorySegment io, MemorySegment oid, MemorySegment mtime, int flags) {
-        var mh$ = rados_write_op_operate.HANDLE;
+        var mh$ = rados_write_op_operate.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_write_op_operate", write_op, io, oid, mtime, flags);
@@ -1253,7 +1253,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_create_read_op");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1273,7 +1273,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_create_read_op$handle() {
-        return rados_create_read_op.HANDLE;
+        return rados_create_read_op.Linked.HANDLE;
     }
 
     /**
@@ -1292,7 +1292,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MemorySegment rados_create_read_op() {
-        var mh$ = rados_create_read_op.HANDLE;
+        var mh$ = rados_create_read_op.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_create_read_op");
@@ -1312,7 +1312,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_release_read_op");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1332,7 +1332,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_release_read_op$handle() {
-        return rados_release_read_op.HANDLE;
+        return rados_release_read_op.Linked.HANDLE;
     }
 
     /**
@@ -1351,7 +1351,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_release_read_op(MemorySegment read_op) {
-        var mh$ = rados_release_read_op.HANDLE;
+        var mh$ = rados_release_read_op.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_release_read_op", read_op);
@@ -1375,7 +1375,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_read_op_omap_get_vals_by_keys");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1395,7 +1395,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_read_op_omap_get_vals_by_keys$handle() {
-        return rados_read_op_omap_get_vals_by_keys.HANDLE;
+        return rados_read_op_omap_get_vals_by_keys.Linked.HANDLE;
     }
 
     /**
@@ -1414,7 +1414,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_read_op_omap_get_vals_by_keys(MemorySegment read_op, MemorySegment keys, long keys_len, MemorySegment iter, MemorySegment prval) {
-        var mh$ = rados_read_op_omap_get_vals_by_keys.HANDLE;
+        var mh$ = rados_read_op_omap_get_vals_by_keys.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_read_op_omap_get_vals_by_keys", read_op, keys, keys_len, iter, prval);
@@ -1438,7 +1438,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_read_op_operate");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1458,7 +1458,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_read_op_operate$handle() {
-        return rados_read_op_operate.HANDLE;
+        return rados_read_op_operate.Linked.HANDLE;
     }
 
     /**
@@ -1477,7 +1477,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_read_op_operate(MemorySegment read_op, MemorySegment io, MemorySegment oid, int flags) {
-        var mh$ = rados_read_op_operate.HANDLE;
+        var mh$ = rados_read_op_operate.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_read_op_operate", read_op, io, oid, flags);
@@ -1500,7 +1500,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_blocklist_add");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1520,7 +1520,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_blocklist_add$handle() {
-        return rados_blocklist_add.HANDLE;
+        return rados_blocklist_add.Linked.HANDLE;
     }
 
     /**
@@ -1539,7 +1539,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_blocklist_add(MemorySegment cluster, MemorySegment client_address, int expire_seconds) {
-        var mh$ = rados_blocklist_add.HANDLE;
+        var mh$ = rados_blocklist_add.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_blocklist_add", cluster, client_address, expire_seconds);
@@ -1561,7 +1561,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_getaddrs");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1581,7 +1581,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_getaddrs$handle() {
-        return rados_getaddrs.HANDLE;
+        return rados_getaddrs.Linked.HANDLE;
     }
 
     /**
@@ -1600,7 +1600,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static int rados_getaddrs(MemorySegment cluster, MemorySegment addrs) {
-        var mh$ = rados_getaddrs.HANDLE;
+        var mh$ = rados_getaddrs.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_getaddrs", cluster, addrs);
@@ -1620,7 +1620,7 @@ public class librados_h extends librados_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_buffer_free");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1640,7 +1640,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static MethodHandle rados_buffer_free$handle() {
-        return rados_buffer_free.HANDLE;
+        return rados_buffer_free.Linked.HANDLE;
     }
 
     /**
@@ -1659,7 +1659,7 @@ public class librados_h extends librados_h$shared {
      * }
      */
     public static void rados_buffer_free(MemorySegment buf) {
-        var mh$ = rados_buffer_free.HANDLE;
+        var mh$ = rados_buffer_free.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rados_buffer_free", buf);

@@ -36,7 +36,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_open");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -56,7 +56,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_open$handle() {
-        return rbd_open.HANDLE;
+        return rbd_open.Linked.HANDLE;
     }
 
     /**
@@ -75,7 +75,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_open(MemorySegment io, MemorySegment name, MemorySegment image, MemorySegment snap_name) {
-        var mh$ = rbd_open.HANDLE;
+        var mh$ = rbd_open.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_open", io, name, image, snap_name);
@@ -96,7 +96,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_close");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -116,7 +116,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_close$handle() {
-        return rbd_close.HANDLE;
+        return rbd_close.Linked.HANDLE;
     }
 
     /**
@@ -135,7 +135,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_close(MemorySegment image) {
-        var mh$ = rbd_close.HANDLE;
+        var mh$ = rbd_close.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_close", image);
@@ -160,7 +160,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_resize2");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -180,7 +180,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_resize2$handle() {
-        return rbd_resize2.HANDLE;
+        return rbd_resize2.Linked.HANDLE;
     }
 
     /**
@@ -199,7 +199,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_resize2(MemorySegment image, long size, boolean allow_shrink, MemorySegment cb, MemorySegment cbdata) {
-        var mh$ = rbd_resize2.HANDLE;
+        var mh$ = rbd_resize2.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_resize2", image, size, allow_shrink, cb, cbdata);
@@ -221,7 +221,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_get_size");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -241,7 +241,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_get_size$handle() {
-        return rbd_get_size.HANDLE;
+        return rbd_get_size.Linked.HANDLE;
     }
 
     /**
@@ -260,7 +260,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_get_size(MemorySegment image, MemorySegment size) {
-        var mh$ = rbd_get_size.HANDLE;
+        var mh$ = rbd_get_size.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_get_size", image, size);
@@ -283,7 +283,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_get_id");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -303,7 +303,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_get_id$handle() {
-        return rbd_get_id.HANDLE;
+        return rbd_get_id.Linked.HANDLE;
     }
 
     /**
@@ -322,7 +322,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_get_id(MemorySegment image, MemorySegment id, long id_len) {
-        var mh$ = rbd_get_id.HANDLE;
+        var mh$ = rbd_get_id.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_get_id", image, id, id_len);
@@ -345,7 +345,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_snap_get_id");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -365,7 +365,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_snap_get_id$handle() {
-        return rbd_snap_get_id.HANDLE;
+        return rbd_snap_get_id.Linked.HANDLE;
     }
 
     /**
@@ -384,7 +384,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_snap_get_id(MemorySegment image, MemorySegment snapname, MemorySegment snap_id) {
-        var mh$ = rbd_snap_get_id.HANDLE;
+        var mh$ = rbd_snap_get_id.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_snap_get_id", image, snapname, snap_id);
@@ -409,7 +409,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_writev");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -429,7 +429,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_writev$handle() {
-        return rbd_aio_writev.HANDLE;
+        return rbd_aio_writev.Linked.HANDLE;
     }
 
     /**
@@ -448,7 +448,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_writev(MemorySegment image, MemorySegment iov, int iovcnt, long off, MemorySegment c) {
-        var mh$ = rbd_aio_writev.HANDLE;
+        var mh$ = rbd_aio_writev.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_writev", image, iov, iovcnt, off, c);
@@ -473,7 +473,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_readv");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -493,7 +493,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_readv$handle() {
-        return rbd_aio_readv.HANDLE;
+        return rbd_aio_readv.Linked.HANDLE;
     }
 
     /**
@@ -512,7 +512,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_readv(MemorySegment image, MemorySegment iov, int iovcnt, long off, MemorySegment c) {
-        var mh$ = rbd_aio_readv.HANDLE;
+        var mh$ = rbd_aio_readv.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_readv", image, iov, iovcnt, off, c);
@@ -536,7 +536,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_discard");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -556,7 +556,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_discard$handle() {
-        return rbd_aio_discard.HANDLE;
+        return rbd_aio_discard.Linked.HANDLE;
     }
 
     /**
@@ -575,7 +575,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_discard(MemorySegment image, long off, long len, MemorySegment c) {
-        var mh$ = rbd_aio_discard.HANDLE;
+        var mh$ = rbd_aio_discard.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_discard", image, off, len, c);
@@ -601,7 +601,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_write_zeroes");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -621,7 +621,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_write_zeroes$handle() {
-        return rbd_aio_write_zeroes.HANDLE;
+        return rbd_aio_write_zeroes.Linked.HANDLE;
     }
 
     /**
@@ -640,7 +640,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_write_zeroes(MemorySegment image, long off, long len, MemorySegment c, int zero_flags, int op_flags) {
-        var mh$ = rbd_aio_write_zeroes.HANDLE;
+        var mh$ = rbd_aio_write_zeroes.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_write_zeroes", image, off, len, c, zero_flags, op_flags);
@@ -668,7 +668,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_compare_and_write");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -688,7 +688,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_compare_and_write$handle() {
-        return rbd_aio_compare_and_write.HANDLE;
+        return rbd_aio_compare_and_write.Linked.HANDLE;
     }
 
     /**
@@ -707,7 +707,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static long rbd_aio_compare_and_write(MemorySegment image, long off, long len, MemorySegment cmp_buf, MemorySegment buf, MemorySegment c, MemorySegment mismatch_off, int op_flags) {
-        var mh$ = rbd_aio_compare_and_write.HANDLE;
+        var mh$ = rbd_aio_compare_and_write.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_compare_and_write", image, off, len, cmp_buf, buf, c, mismatch_off, op_flags);
@@ -730,7 +730,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_create_completion");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -750,7 +750,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_create_completion$handle() {
-        return rbd_aio_create_completion.HANDLE;
+        return rbd_aio_create_completion.Linked.HANDLE;
     }
 
     /**
@@ -769,7 +769,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_create_completion(MemorySegment cb_arg, MemorySegment complete_cb, MemorySegment c) {
-        var mh$ = rbd_aio_create_completion.HANDLE;
+        var mh$ = rbd_aio_create_completion.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_create_completion", cb_arg, complete_cb, c);
@@ -790,7 +790,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_get_return_value");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -810,7 +810,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_get_return_value$handle() {
-        return rbd_aio_get_return_value.HANDLE;
+        return rbd_aio_get_return_value.Linked.HANDLE;
     }
 
     /**
@@ -829,7 +829,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static long rbd_aio_get_return_value(MemorySegment c) {
-        var mh$ = rbd_aio_get_return_value.HANDLE;
+        var mh$ = rbd_aio_get_return_value.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_get_return_value", c);
@@ -849,7 +849,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_release");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -869,7 +869,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_release$handle() {
-        return rbd_aio_release.HANDLE;
+        return rbd_aio_release.Linked.HANDLE;
     }
 
     /**
@@ -888,7 +888,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static void rbd_aio_release(MemorySegment c) {
-        var mh$ = rbd_aio_release.HANDLE;
+        var mh$ = rbd_aio_release.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_release", c);
@@ -910,7 +910,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_aio_flush");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -930,7 +930,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_aio_flush$handle() {
-        return rbd_aio_flush.HANDLE;
+        return rbd_aio_flush.Linked.HANDLE;
     }
 
     /**
@@ -949,7 +949,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_aio_flush(MemorySegment image, MemorySegment c) {
-        var mh$ = rbd_aio_flush.HANDLE;
+        var mh$ = rbd_aio_flush.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_aio_flush", image, c);
@@ -972,7 +972,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_config_image_list");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -992,7 +992,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_config_image_list$handle() {
-        return rbd_config_image_list.HANDLE;
+        return rbd_config_image_list.Linked.HANDLE;
     }
 
     /**
@@ -1011,7 +1011,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static int rbd_config_image_list(MemorySegment image, MemorySegment options, MemorySegment max_options) {
-        var mh$ = rbd_config_image_list.HANDLE;
+        var mh$ = rbd_config_image_list.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_config_image_list", image, options, max_options);
@@ -1032,7 +1032,7 @@ public class librbd_h extends librbd_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_config_image_list_cleanup");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1052,7 +1052,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static MethodHandle rbd_config_image_list_cleanup$handle() {
-        return rbd_config_image_list_cleanup.HANDLE;
+        return rbd_config_image_list_cleanup.Linked.HANDLE;
     }
 
     /**
@@ -1071,7 +1071,7 @@ public class librbd_h extends librbd_h$shared {
      * }
      */
     public static void rbd_config_image_list_cleanup(MemorySegment options, int max_options) {
-        var mh$ = rbd_config_image_list_cleanup.HANDLE;
+        var mh$ = rbd_config_image_list_cleanup.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_config_image_list_cleanup", options, max_options);

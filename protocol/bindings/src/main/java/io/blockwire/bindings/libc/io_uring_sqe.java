@@ -1835,7 +1835,7 @@ public class io_uring_sqe {
     public static long[] __pad3$dimensions() {
         return __pad3$DIMS;
     }
-    private static final VarHandle __pad3$ELEM_HANDLE = __pad3$LAYOUT.varHandle(sequenceElement());
+    private static final class __pad3$ELEM { static final VarHandle HANDLE = __pad3$LAYOUT.varHandle(sequenceElement()); }
 
     /**
      * Indexed getter for field:
@@ -1844,7 +1844,7 @@ public class io_uring_sqe {
      * }
      */
     public static short __pad3(MemorySegment struct, long index0) {
-        return (short)__pad3$ELEM_HANDLE.get(struct, __pad3$OFFSET, index0);
+        return (short)__pad3$ELEM.HANDLE.get(struct, __pad3$OFFSET, index0);
     }
 
     /**
@@ -1854,7 +1854,7 @@ public class io_uring_sqe {
      * }
      */
     public static void __pad3(MemorySegment struct, long index0, short fieldValue) {
-        __pad3$ELEM_HANDLE.set(struct, __pad3$OFFSET, index0, fieldValue);
+        __pad3$ELEM.HANDLE.set(struct, __pad3$OFFSET, index0, fieldValue);
     }
 
     private static final OfLong addr3$LAYOUT = (OfLong)$LAYOUT.select(groupElement("$anon$79:2"), groupElement("$anon$80:3"), groupElement("addr3"));
@@ -1956,7 +1956,7 @@ public class io_uring_sqe {
     public static long[] __pad2$dimensions() {
         return __pad2$DIMS;
     }
-    private static final VarHandle __pad2$ELEM_HANDLE = __pad2$LAYOUT.varHandle(sequenceElement());
+    private static final class __pad2$ELEM { static final VarHandle HANDLE = __pad2$LAYOUT.varHandle(sequenceElement()); }
 
     /**
      * Indexed getter for field:
@@ -1965,7 +1965,7 @@ public class io_uring_sqe {
      * }
      */
     public static long __pad2(MemorySegment struct, long index0) {
-        return (long)__pad2$ELEM_HANDLE.get(struct, __pad2$OFFSET, index0);
+        return (long)__pad2$ELEM.HANDLE.get(struct, __pad2$OFFSET, index0);
     }
 
     /**
@@ -1975,7 +1975,7 @@ public class io_uring_sqe {
      * }
      */
     public static void __pad2(MemorySegment struct, long index0, long fieldValue) {
-        __pad2$ELEM_HANDLE.set(struct, __pad2$OFFSET, index0, fieldValue);
+        __pad2$ELEM.HANDLE.set(struct, __pad2$OFFSET, index0, fieldValue);
     }
 
     private static final SequenceLayout cmd$LAYOUT = (SequenceLayout)$LAYOUT.select(groupElement("$anon$79:2"), groupElement("cmd"));
@@ -2033,7 +2033,7 @@ public class io_uring_sqe {
     public static long[] cmd$dimensions() {
         return cmd$DIMS;
     }
-    private static final VarHandle cmd$ELEM_HANDLE = cmd$LAYOUT.varHandle(sequenceElement());
+    private static final class cmd$ELEM { static final VarHandle HANDLE = cmd$LAYOUT.varHandle(sequenceElement()); }
 
     /**
      * Indexed getter for field:
@@ -2042,7 +2042,7 @@ public class io_uring_sqe {
      * }
      */
     public static byte cmd(MemorySegment struct, long index0) {
-        return (byte)cmd$ELEM_HANDLE.get(struct, cmd$OFFSET, index0);
+        return (byte)cmd$ELEM.HANDLE.get(struct, cmd$OFFSET, index0);
     }
 
     /**
@@ -2052,7 +2052,7 @@ public class io_uring_sqe {
      * }
      */
     public static void cmd(MemorySegment struct, long index0, byte fieldValue) {
-        cmd$ELEM_HANDLE.set(struct, cmd$OFFSET, index0, fieldValue);
+        cmd$ELEM.HANDLE.set(struct, cmd$OFFSET, index0, fieldValue);
     }
 
     /**

@@ -746,7 +746,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("fallocate");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -766,7 +766,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle fallocate$handle() {
-        return fallocate.HANDLE;
+        return fallocate.Linked.HANDLE;
     }
 
     /**
@@ -785,7 +785,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int fallocate(int __fd, int __mode, long __offset, long __len) {
-        var mh$ = fallocate.HANDLE;
+        var mh$ = fallocate.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("fallocate", __fd, __mode, __offset, __len);
@@ -805,7 +805,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static class fcntl {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
+        public static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
                 libc_h.C_INT,
                 libc_h.C_INT,
                 libc_h.C_INT
@@ -878,7 +878,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static class open {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
+        public static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
                 libc_h.C_INT,
                 libc_h.C_POINTER,
                 libc_h.C_INT
@@ -1062,7 +1062,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("socket");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1082,7 +1082,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle socket$handle() {
-        return socket.HANDLE;
+        return socket.Linked.HANDLE;
     }
 
     /**
@@ -1101,7 +1101,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int socket(int __domain, int __type, int __protocol) {
-        var mh$ = socket.HANDLE;
+        var mh$ = socket.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("socket", __domain, __type, __protocol);
@@ -1124,7 +1124,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("bind");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1144,7 +1144,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle bind$handle() {
-        return bind.HANDLE;
+        return bind.Linked.HANDLE;
     }
 
     /**
@@ -1163,7 +1163,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int bind(int __fd, MemorySegment __addr, int __len) {
-        var mh$ = bind.HANDLE;
+        var mh$ = bind.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("bind", __fd, __addr, __len);
@@ -1186,7 +1186,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getsockname");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1206,7 +1206,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle getsockname$handle() {
-        return getsockname.HANDLE;
+        return getsockname.Linked.HANDLE;
     }
 
     /**
@@ -1225,7 +1225,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int getsockname(int __fd, MemorySegment __addr, MemorySegment __len) {
-        var mh$ = getsockname.HANDLE;
+        var mh$ = getsockname.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("getsockname", __fd, __addr, __len);
@@ -1248,7 +1248,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("connect");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1268,7 +1268,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle connect$handle() {
-        return connect.HANDLE;
+        return connect.Linked.HANDLE;
     }
 
     /**
@@ -1287,7 +1287,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int connect(int __fd, MemorySegment __addr, int __len) {
-        var mh$ = connect.HANDLE;
+        var mh$ = connect.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("connect", __fd, __addr, __len);
@@ -1312,7 +1312,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getsockopt");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1332,7 +1332,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle getsockopt$handle() {
-        return getsockopt.HANDLE;
+        return getsockopt.Linked.HANDLE;
     }
 
     /**
@@ -1351,7 +1351,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int getsockopt(int __fd, int __level, int __optname, MemorySegment __optval, MemorySegment __optlen) {
-        var mh$ = getsockopt.HANDLE;
+        var mh$ = getsockopt.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("getsockopt", __fd, __level, __optname, __optval, __optlen);
@@ -1376,7 +1376,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("setsockopt");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1396,7 +1396,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle setsockopt$handle() {
-        return setsockopt.HANDLE;
+        return setsockopt.Linked.HANDLE;
     }
 
     /**
@@ -1415,7 +1415,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int setsockopt(int __fd, int __level, int __optname, MemorySegment __optval, int __optlen) {
-        var mh$ = setsockopt.HANDLE;
+        var mh$ = setsockopt.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("setsockopt", __fd, __level, __optname, __optval, __optlen);
@@ -1437,7 +1437,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("listen");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1457,7 +1457,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle listen$handle() {
-        return listen.HANDLE;
+        return listen.Linked.HANDLE;
     }
 
     /**
@@ -1476,7 +1476,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int listen(int __fd, int __n) {
-        var mh$ = listen.HANDLE;
+        var mh$ = listen.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("listen", __fd, __n);
@@ -1500,7 +1500,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("accept4");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1520,7 +1520,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle accept4$handle() {
-        return accept4.HANDLE;
+        return accept4.Linked.HANDLE;
     }
 
     /**
@@ -1539,7 +1539,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int accept4(int __fd, MemorySegment __addr, MemorySegment __addr_len, int __flags) {
-        var mh$ = accept4.HANDLE;
+        var mh$ = accept4.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("accept4", __fd, __addr, __addr_len, __flags);
@@ -1561,7 +1561,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("shutdown");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1581,7 +1581,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle shutdown$handle() {
-        return shutdown.HANDLE;
+        return shutdown.Linked.HANDLE;
     }
 
     /**
@@ -1600,7 +1600,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int shutdown(int __fd, int __how) {
-        var mh$ = shutdown.HANDLE;
+        var mh$ = shutdown.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("shutdown", __fd, __how);
@@ -1650,7 +1650,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("poll");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1670,7 +1670,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle poll$handle() {
-        return poll.HANDLE;
+        return poll.Linked.HANDLE;
     }
 
     /**
@@ -1689,7 +1689,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int poll(MemorySegment __fds, long __nfds, int __timeout) {
-        var mh$ = poll.HANDLE;
+        var mh$ = poll.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("poll", __fds, __nfds, __timeout);
@@ -1712,7 +1712,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("sched_setaffinity");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1732,7 +1732,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle sched_setaffinity$handle() {
-        return sched_setaffinity.HANDLE;
+        return sched_setaffinity.Linked.HANDLE;
     }
 
     /**
@@ -1751,7 +1751,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int sched_setaffinity(int __pid, long __cpusetsize, MemorySegment __cpuset) {
-        var mh$ = sched_setaffinity.HANDLE;
+        var mh$ = sched_setaffinity.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("sched_setaffinity", __pid, __cpusetsize, __cpuset);
@@ -1774,7 +1774,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("sched_getaffinity");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1794,7 +1794,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle sched_getaffinity$handle() {
-        return sched_getaffinity.HANDLE;
+        return sched_getaffinity.Linked.HANDLE;
     }
 
     /**
@@ -1813,7 +1813,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int sched_getaffinity(int __pid, long __cpusetsize, MemorySegment __cpuset) {
-        var mh$ = sched_getaffinity.HANDLE;
+        var mh$ = sched_getaffinity.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("sched_getaffinity", __pid, __cpusetsize, __cpuset);
@@ -1835,7 +1835,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("signal");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1855,7 +1855,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle signal$handle() {
-        return signal.HANDLE;
+        return signal.Linked.HANDLE;
     }
 
     /**
@@ -1874,7 +1874,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MemorySegment signal(int __sig, MemorySegment __handler) {
-        var mh$ = signal.HANDLE;
+        var mh$ = signal.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("signal", __sig, __handler);
@@ -1897,7 +1897,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("lseek");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1917,7 +1917,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle lseek$handle() {
-        return lseek.HANDLE;
+        return lseek.Linked.HANDLE;
     }
 
     /**
@@ -1936,7 +1936,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long lseek(int __fd, long __offset, int __whence) {
-        var mh$ = lseek.HANDLE;
+        var mh$ = lseek.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("lseek", __fd, __offset, __whence);
@@ -1957,7 +1957,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("close");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1977,7 +1977,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle close$handle() {
-        return close.HANDLE;
+        return close.Linked.HANDLE;
     }
 
     /**
@@ -1996,7 +1996,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int close(int __fd) {
-        var mh$ = close.HANDLE;
+        var mh$ = close.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("close", __fd);
@@ -2019,7 +2019,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("read");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2039,7 +2039,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle read$handle() {
-        return read.HANDLE;
+        return read.Linked.HANDLE;
     }
 
     /**
@@ -2058,7 +2058,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long read(int __fd, MemorySegment __buf, long __nbytes) {
-        var mh$ = read.HANDLE;
+        var mh$ = read.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("read", __fd, __buf, __nbytes);
@@ -2081,7 +2081,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("write");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2101,7 +2101,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle write$handle() {
-        return write.HANDLE;
+        return write.Linked.HANDLE;
     }
 
     /**
@@ -2120,7 +2120,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long write(int __fd, MemorySegment __buf, long __n) {
-        var mh$ = write.HANDLE;
+        var mh$ = write.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("write", __fd, __buf, __n);
@@ -2139,7 +2139,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getpagesize");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2159,7 +2159,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle getpagesize$handle() {
-        return getpagesize.HANDLE;
+        return getpagesize.Linked.HANDLE;
     }
 
     /**
@@ -2178,7 +2178,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int getpagesize() {
-        var mh$ = getpagesize.HANDLE;
+        var mh$ = getpagesize.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("getpagesize");
@@ -2200,7 +2200,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ftruncate");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2220,7 +2220,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle ftruncate$handle() {
-        return ftruncate.HANDLE;
+        return ftruncate.Linked.HANDLE;
     }
 
     /**
@@ -2239,7 +2239,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int ftruncate(int __fd, long __length) {
-        var mh$ = ftruncate.HANDLE;
+        var mh$ = ftruncate.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ftruncate", __fd, __length);
@@ -2259,7 +2259,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static class syscall {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
+        public static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
                 libc_h.C_LONG,
                 libc_h.C_LONG
             );
@@ -2332,7 +2332,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("fdatasync");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2352,7 +2352,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle fdatasync$handle() {
-        return fdatasync.HANDLE;
+        return fdatasync.Linked.HANDLE;
     }
 
     /**
@@ -2371,7 +2371,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int fdatasync(int __fildes) {
-        var mh$ = fdatasync.HANDLE;
+        var mh$ = fdatasync.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("fdatasync", __fildes);
@@ -2394,7 +2394,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("memmove");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2414,7 +2414,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle memmove$handle() {
-        return memmove.HANDLE;
+        return memmove.Linked.HANDLE;
     }
 
     /**
@@ -2433,7 +2433,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MemorySegment memmove(MemorySegment __dest, MemorySegment __src, long __n) {
-        var mh$ = memmove.HANDLE;
+        var mh$ = memmove.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("memmove", __dest, __src, __n);
@@ -2456,7 +2456,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("memset");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2476,7 +2476,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle memset$handle() {
-        return memset.HANDLE;
+        return memset.Linked.HANDLE;
     }
 
     /**
@@ -2495,7 +2495,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MemorySegment memset(MemorySegment __s, int __c, long __n) {
-        var mh$ = memset.HANDLE;
+        var mh$ = memset.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("memset", __s, __c, __n);
@@ -2516,7 +2516,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("strerror");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2536,7 +2536,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle strerror$handle() {
-        return strerror.HANDLE;
+        return strerror.Linked.HANDLE;
     }
 
     /**
@@ -2555,7 +2555,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MemorySegment strerror(int __errnum) {
-        var mh$ = strerror.HANDLE;
+        var mh$ = strerror.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("strerror", __errnum);
@@ -2630,7 +2630,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("epoll_create1");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2650,7 +2650,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle epoll_create1$handle() {
-        return epoll_create1.HANDLE;
+        return epoll_create1.Linked.HANDLE;
     }
 
     /**
@@ -2669,7 +2669,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int epoll_create1(int __flags) {
-        var mh$ = epoll_create1.HANDLE;
+        var mh$ = epoll_create1.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("epoll_create1", __flags);
@@ -2693,7 +2693,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("epoll_ctl");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2713,7 +2713,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle epoll_ctl$handle() {
-        return epoll_ctl.HANDLE;
+        return epoll_ctl.Linked.HANDLE;
     }
 
     /**
@@ -2732,7 +2732,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int epoll_ctl(int __epfd, int __op, int __fd, MemorySegment __event) {
-        var mh$ = epoll_ctl.HANDLE;
+        var mh$ = epoll_ctl.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("epoll_ctl", __epfd, __op, __fd, __event);
@@ -2756,7 +2756,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("epoll_wait");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2776,7 +2776,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle epoll_wait$handle() {
-        return epoll_wait.HANDLE;
+        return epoll_wait.Linked.HANDLE;
     }
 
     /**
@@ -2795,7 +2795,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int epoll_wait(int __epfd, MemorySegment __events, int __maxevents, int __timeout) {
-        var mh$ = epoll_wait.HANDLE;
+        var mh$ = epoll_wait.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("epoll_wait", __epfd, __events, __maxevents, __timeout);
@@ -2835,7 +2835,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("eventfd");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2855,7 +2855,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle eventfd$handle() {
-        return eventfd.HANDLE;
+        return eventfd.Linked.HANDLE;
     }
 
     /**
@@ -2874,7 +2874,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int eventfd(int __count, int __flags) {
-        var mh$ = eventfd.HANDLE;
+        var mh$ = eventfd.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("eventfd", __count, __flags);
@@ -2896,7 +2896,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("flock");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2916,7 +2916,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle flock$handle() {
-        return flock.HANDLE;
+        return flock.Linked.HANDLE;
     }
 
     /**
@@ -2935,7 +2935,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int flock(int __fd, int __operation) {
-        var mh$ = flock.HANDLE;
+        var mh$ = flock.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("flock", __fd, __operation);
@@ -2974,7 +2974,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("inotify_init1");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -2994,7 +2994,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle inotify_init1$handle() {
-        return inotify_init1.HANDLE;
+        return inotify_init1.Linked.HANDLE;
     }
 
     /**
@@ -3013,7 +3013,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int inotify_init1(int __flags) {
-        var mh$ = inotify_init1.HANDLE;
+        var mh$ = inotify_init1.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("inotify_init1", __flags);
@@ -3036,7 +3036,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("inotify_add_watch");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3056,7 +3056,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle inotify_add_watch$handle() {
-        return inotify_add_watch.HANDLE;
+        return inotify_add_watch.Linked.HANDLE;
     }
 
     /**
@@ -3075,7 +3075,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int inotify_add_watch(int __fd, MemorySegment __name, int __mask) {
-        var mh$ = inotify_add_watch.HANDLE;
+        var mh$ = inotify_add_watch.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("inotify_add_watch", __fd, __name, __mask);
@@ -3097,7 +3097,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("inotify_rm_watch");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3117,7 +3117,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle inotify_rm_watch$handle() {
-        return inotify_rm_watch.HANDLE;
+        return inotify_rm_watch.Linked.HANDLE;
     }
 
     /**
@@ -3136,7 +3136,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int inotify_rm_watch(int __fd, int __wd) {
-        var mh$ = inotify_rm_watch.HANDLE;
+        var mh$ = inotify_rm_watch.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("inotify_rm_watch", __fd, __wd);
@@ -3156,7 +3156,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static class ioctl {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
+        public static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
                 libc_h.C_INT,
                 libc_h.C_INT,
                 libc_h.C_LONG
@@ -3235,7 +3235,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("mmap");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3255,7 +3255,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle mmap$handle() {
-        return mmap.HANDLE;
+        return mmap.Linked.HANDLE;
     }
 
     /**
@@ -3274,7 +3274,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MemorySegment mmap(MemorySegment __addr, long __len, int __prot, int __flags, int __fd, long __offset) {
-        var mh$ = mmap.HANDLE;
+        var mh$ = mmap.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("mmap", __addr, __len, __prot, __flags, __fd, __offset);
@@ -3296,7 +3296,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("munmap");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3316,7 +3316,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle munmap$handle() {
-        return munmap.HANDLE;
+        return munmap.Linked.HANDLE;
     }
 
     /**
@@ -3335,7 +3335,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int munmap(MemorySegment __addr, long __len) {
-        var mh$ = munmap.HANDLE;
+        var mh$ = munmap.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("munmap", __addr, __len);
@@ -3358,7 +3358,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("madvise");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3378,7 +3378,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle madvise$handle() {
-        return madvise.HANDLE;
+        return madvise.Linked.HANDLE;
     }
 
     /**
@@ -3397,7 +3397,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int madvise(MemorySegment __addr, long __len, int __advice) {
-        var mh$ = madvise.HANDLE;
+        var mh$ = madvise.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("madvise", __addr, __len, __advice);
@@ -3419,7 +3419,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getrlimit");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3439,7 +3439,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle getrlimit$handle() {
-        return getrlimit.HANDLE;
+        return getrlimit.Linked.HANDLE;
     }
 
     /**
@@ -3458,7 +3458,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int getrlimit(int __resource, MemorySegment __rlimits) {
-        var mh$ = getrlimit.HANDLE;
+        var mh$ = getrlimit.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("getrlimit", __resource, __rlimits);
@@ -3480,7 +3480,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("setrlimit");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3500,7 +3500,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle setrlimit$handle() {
-        return setrlimit.HANDLE;
+        return setrlimit.Linked.HANDLE;
     }
 
     /**
@@ -3519,7 +3519,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int setrlimit(int __resource, MemorySegment __rlimits) {
-        var mh$ = setrlimit.HANDLE;
+        var mh$ = setrlimit.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("setrlimit", __resource, __rlimits);
@@ -3544,7 +3544,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("statx");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3564,7 +3564,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle statx$handle() {
-        return statx.HANDLE;
+        return statx.Linked.HANDLE;
     }
 
     /**
@@ -3583,7 +3583,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static int statx(int __dirfd, MemorySegment __path, int __flags, int __mask, MemorySegment __buf) {
-        var mh$ = statx.HANDLE;
+        var mh$ = statx.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("statx", __dirfd, __path, __flags, __mask, __buf);
@@ -3606,7 +3606,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("readv");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3626,7 +3626,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle readv$handle() {
-        return readv.HANDLE;
+        return readv.Linked.HANDLE;
     }
 
     /**
@@ -3645,7 +3645,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long readv(int __fd, MemorySegment __iovec, int __count) {
-        var mh$ = readv.HANDLE;
+        var mh$ = readv.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("readv", __fd, __iovec, __count);
@@ -3668,7 +3668,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("writev");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3688,7 +3688,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle writev$handle() {
-        return writev.HANDLE;
+        return writev.Linked.HANDLE;
     }
 
     /**
@@ -3707,7 +3707,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long writev(int __fd, MemorySegment __iovec, int __count) {
-        var mh$ = writev.HANDLE;
+        var mh$ = writev.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("writev", __fd, __iovec, __count);
@@ -3731,7 +3731,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("preadv");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3751,7 +3751,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle preadv$handle() {
-        return preadv.HANDLE;
+        return preadv.Linked.HANDLE;
     }
 
     /**
@@ -3770,7 +3770,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long preadv(int __fd, MemorySegment __iovec, int __count, long __offset) {
-        var mh$ = preadv.HANDLE;
+        var mh$ = preadv.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("preadv", __fd, __iovec, __count, __offset);
@@ -3794,7 +3794,7 @@ public class libc_h extends libc_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("pwritev");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -3814,7 +3814,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static MethodHandle pwritev$handle() {
-        return pwritev.HANDLE;
+        return pwritev.Linked.HANDLE;
     }
 
     /**
@@ -3833,7 +3833,7 @@ public class libc_h extends libc_h$shared {
      * }
      */
     public static long pwritev(int __fd, MemorySegment __iovec, int __count, long __offset) {
-        var mh$ = pwritev.HANDLE;
+        var mh$ = pwritev.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("pwritev", __fd, __iovec, __count, __offset);

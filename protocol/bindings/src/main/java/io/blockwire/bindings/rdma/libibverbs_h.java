@@ -34,7 +34,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_async_event");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -54,7 +54,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_get_async_event$handle() {
-        return ibv_get_async_event.HANDLE;
+        return ibv_get_async_event.Linked.HANDLE;
     }
 
     /**
@@ -73,7 +73,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_get_async_event(MemorySegment context, MemorySegment event) {
-        var mh$ = ibv_get_async_event.HANDLE;
+        var mh$ = ibv_get_async_event.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_get_async_event", context, event);
@@ -93,7 +93,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_ack_async_event");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -113,7 +113,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_ack_async_event$handle() {
-        return ibv_ack_async_event.HANDLE;
+        return ibv_ack_async_event.Linked.HANDLE;
     }
 
     /**
@@ -132,7 +132,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static void ibv_ack_async_event(MemorySegment event) {
-        var mh$ = ibv_ack_async_event.HANDLE;
+        var mh$ = ibv_ack_async_event.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_ack_async_event", event);
@@ -154,7 +154,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_query_device");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -174,7 +174,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_query_device$handle() {
-        return ibv_query_device.HANDLE;
+        return ibv_query_device.Linked.HANDLE;
     }
 
     /**
@@ -193,7 +193,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_query_device(MemorySegment context, MemorySegment device_attr) {
-        var mh$ = ibv_query_device.HANDLE;
+        var mh$ = ibv_query_device.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_query_device", context, device_attr);
@@ -214,7 +214,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_alloc_pd");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -234,7 +234,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_alloc_pd$handle() {
-        return ibv_alloc_pd.HANDLE;
+        return ibv_alloc_pd.Linked.HANDLE;
     }
 
     /**
@@ -253,7 +253,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MemorySegment ibv_alloc_pd(MemorySegment context) {
-        var mh$ = ibv_alloc_pd.HANDLE;
+        var mh$ = ibv_alloc_pd.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_alloc_pd", context);
@@ -274,7 +274,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_dealloc_pd");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -294,7 +294,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_dealloc_pd$handle() {
-        return ibv_dealloc_pd.HANDLE;
+        return ibv_dealloc_pd.Linked.HANDLE;
     }
 
     /**
@@ -313,7 +313,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_dealloc_pd(MemorySegment pd) {
-        var mh$ = ibv_dealloc_pd.HANDLE;
+        var mh$ = ibv_dealloc_pd.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_dealloc_pd", pd);
@@ -337,7 +337,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_reg_mr");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -357,7 +357,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_reg_mr$handle() {
-        return ibv_reg_mr.HANDLE;
+        return ibv_reg_mr.Linked.HANDLE;
     }
 
     /**
@@ -376,7 +376,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MemorySegment ibv_reg_mr(MemorySegment pd, MemorySegment addr, long length, int access) {
-        var mh$ = ibv_reg_mr.HANDLE;
+        var mh$ = ibv_reg_mr.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_reg_mr", pd, addr, length, access);
@@ -397,7 +397,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_dereg_mr");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -417,7 +417,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_dereg_mr$handle() {
-        return ibv_dereg_mr.HANDLE;
+        return ibv_dereg_mr.Linked.HANDLE;
     }
 
     /**
@@ -436,7 +436,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_dereg_mr(MemorySegment mr) {
-        var mh$ = ibv_dereg_mr.HANDLE;
+        var mh$ = ibv_dereg_mr.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_dereg_mr", mr);
@@ -457,7 +457,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_comp_channel");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -477,7 +477,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_create_comp_channel$handle() {
-        return ibv_create_comp_channel.HANDLE;
+        return ibv_create_comp_channel.Linked.HANDLE;
     }
 
     /**
@@ -496,7 +496,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MemorySegment ibv_create_comp_channel(MemorySegment context) {
-        var mh$ = ibv_create_comp_channel.HANDLE;
+        var mh$ = ibv_create_comp_channel.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_create_comp_channel", context);
@@ -517,7 +517,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_comp_channel");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -537,7 +537,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_destroy_comp_channel$handle() {
-        return ibv_destroy_comp_channel.HANDLE;
+        return ibv_destroy_comp_channel.Linked.HANDLE;
     }
 
     /**
@@ -556,7 +556,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_destroy_comp_channel(MemorySegment channel) {
-        var mh$ = ibv_destroy_comp_channel.HANDLE;
+        var mh$ = ibv_destroy_comp_channel.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_destroy_comp_channel", channel);
@@ -581,7 +581,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_cq");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -601,7 +601,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_create_cq$handle() {
-        return ibv_create_cq.HANDLE;
+        return ibv_create_cq.Linked.HANDLE;
     }
 
     /**
@@ -620,7 +620,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MemorySegment ibv_create_cq(MemorySegment context, int cqe, MemorySegment cq_context, MemorySegment channel, int comp_vector) {
-        var mh$ = ibv_create_cq.HANDLE;
+        var mh$ = ibv_create_cq.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_create_cq", context, cqe, cq_context, channel, comp_vector);
@@ -641,7 +641,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_cq");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -661,7 +661,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_destroy_cq$handle() {
-        return ibv_destroy_cq.HANDLE;
+        return ibv_destroy_cq.Linked.HANDLE;
     }
 
     /**
@@ -680,7 +680,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_destroy_cq(MemorySegment cq) {
-        var mh$ = ibv_destroy_cq.HANDLE;
+        var mh$ = ibv_destroy_cq.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_destroy_cq", cq);
@@ -703,7 +703,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_cq_event");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -723,7 +723,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_get_cq_event$handle() {
-        return ibv_get_cq_event.HANDLE;
+        return ibv_get_cq_event.Linked.HANDLE;
     }
 
     /**
@@ -742,7 +742,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_get_cq_event(MemorySegment channel, MemorySegment cq, MemorySegment cq_context) {
-        var mh$ = ibv_get_cq_event.HANDLE;
+        var mh$ = ibv_get_cq_event.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_get_cq_event", channel, cq, cq_context);
@@ -763,7 +763,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_ack_cq_events");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -783,7 +783,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_ack_cq_events$handle() {
-        return ibv_ack_cq_events.HANDLE;
+        return ibv_ack_cq_events.Linked.HANDLE;
     }
 
     /**
@@ -802,7 +802,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static void ibv_ack_cq_events(MemorySegment cq, int nevents) {
-        var mh$ = ibv_ack_cq_events.HANDLE;
+        var mh$ = ibv_ack_cq_events.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_ack_cq_events", cq, nevents);
@@ -824,7 +824,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_srq");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -844,7 +844,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_create_srq$handle() {
-        return ibv_create_srq.HANDLE;
+        return ibv_create_srq.Linked.HANDLE;
     }
 
     /**
@@ -863,7 +863,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MemorySegment ibv_create_srq(MemorySegment pd, MemorySegment srq_init_attr) {
-        var mh$ = ibv_create_srq.HANDLE;
+        var mh$ = ibv_create_srq.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_create_srq", pd, srq_init_attr);
@@ -884,7 +884,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_srq");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -904,7 +904,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_destroy_srq$handle() {
-        return ibv_destroy_srq.HANDLE;
+        return ibv_destroy_srq.Linked.HANDLE;
     }
 
     /**
@@ -923,7 +923,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_destroy_srq(MemorySegment srq) {
-        var mh$ = ibv_destroy_srq.HANDLE;
+        var mh$ = ibv_destroy_srq.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_destroy_srq", srq);
@@ -946,7 +946,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_modify_qp");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -966,7 +966,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_modify_qp$handle() {
-        return ibv_modify_qp.HANDLE;
+        return ibv_modify_qp.Linked.HANDLE;
     }
 
     /**
@@ -985,7 +985,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_modify_qp(MemorySegment qp, MemorySegment attr, int attr_mask) {
-        var mh$ = ibv_modify_qp.HANDLE;
+        var mh$ = ibv_modify_qp.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_modify_qp", qp, attr, attr_mask);
@@ -1006,7 +1006,7 @@ public class libibverbs_h extends libibverbs_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_qp");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1026,7 +1026,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static MethodHandle ibv_destroy_qp$handle() {
-        return ibv_destroy_qp.HANDLE;
+        return ibv_destroy_qp.Linked.HANDLE;
     }
 
     /**
@@ -1045,7 +1045,7 @@ public class libibverbs_h extends libibverbs_h$shared {
      * }
      */
     public static int ibv_destroy_qp(MemorySegment qp) {
-        var mh$ = ibv_destroy_qp.HANDLE;
+        var mh$ = ibv_destroy_qp.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("ibv_destroy_qp", qp);

@@ -31,7 +31,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_create_event_channel");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -51,7 +51,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_create_event_channel$handle() {
-        return rdma_create_event_channel.HANDLE;
+        return rdma_create_event_channel.Linked.HANDLE;
     }
 
     /**
@@ -70,7 +70,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MemorySegment rdma_create_event_channel() {
-        var mh$ = rdma_create_event_channel.HANDLE;
+        var mh$ = rdma_create_event_channel.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_create_event_channel");
@@ -90,7 +90,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_destroy_event_channel");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -110,7 +110,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_destroy_event_channel$handle() {
-        return rdma_destroy_event_channel.HANDLE;
+        return rdma_destroy_event_channel.Linked.HANDLE;
     }
 
     /**
@@ -129,7 +129,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static void rdma_destroy_event_channel(MemorySegment channel) {
-        var mh$ = rdma_destroy_event_channel.HANDLE;
+        var mh$ = rdma_destroy_event_channel.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_destroy_event_channel", channel);
@@ -153,7 +153,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_create_id");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -173,7 +173,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_create_id$handle() {
-        return rdma_create_id.HANDLE;
+        return rdma_create_id.Linked.HANDLE;
     }
 
     /**
@@ -192,7 +192,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_create_id(MemorySegment channel, MemorySegment id, MemorySegment context, int ps) {
-        var mh$ = rdma_create_id.HANDLE;
+        var mh$ = rdma_create_id.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_create_id", channel, id, context, ps);
@@ -213,7 +213,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_destroy_id");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -233,7 +233,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_destroy_id$handle() {
-        return rdma_destroy_id.HANDLE;
+        return rdma_destroy_id.Linked.HANDLE;
     }
 
     /**
@@ -252,7 +252,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_destroy_id(MemorySegment id) {
-        var mh$ = rdma_destroy_id.HANDLE;
+        var mh$ = rdma_destroy_id.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_destroy_id", id);
@@ -274,7 +274,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_bind_addr");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -294,7 +294,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_bind_addr$handle() {
-        return rdma_bind_addr.HANDLE;
+        return rdma_bind_addr.Linked.HANDLE;
     }
 
     /**
@@ -313,7 +313,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_bind_addr(MemorySegment id, MemorySegment addr) {
-        var mh$ = rdma_bind_addr.HANDLE;
+        var mh$ = rdma_bind_addr.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_bind_addr", id, addr);
@@ -337,7 +337,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_resolve_addr");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -357,7 +357,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_resolve_addr$handle() {
-        return rdma_resolve_addr.HANDLE;
+        return rdma_resolve_addr.Linked.HANDLE;
     }
 
     /**
@@ -376,7 +376,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_resolve_addr(MemorySegment id, MemorySegment src_addr, MemorySegment dst_addr, int timeout_ms) {
-        var mh$ = rdma_resolve_addr.HANDLE;
+        var mh$ = rdma_resolve_addr.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_resolve_addr", id, src_addr, dst_addr, timeout_ms);
@@ -398,7 +398,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_resolve_route");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -418,7 +418,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_resolve_route$handle() {
-        return rdma_resolve_route.HANDLE;
+        return rdma_resolve_route.Linked.HANDLE;
     }
 
     /**
@@ -437,7 +437,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_resolve_route(MemorySegment id, int timeout_ms) {
-        var mh$ = rdma_resolve_route.HANDLE;
+        var mh$ = rdma_resolve_route.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_resolve_route", id, timeout_ms);
@@ -459,7 +459,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_create_qp_ex");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -479,7 +479,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_create_qp_ex$handle() {
-        return rdma_create_qp_ex.HANDLE;
+        return rdma_create_qp_ex.Linked.HANDLE;
     }
 
     /**
@@ -498,7 +498,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_create_qp_ex(MemorySegment id, MemorySegment qp_init_attr) {
-        var mh$ = rdma_create_qp_ex.HANDLE;
+        var mh$ = rdma_create_qp_ex.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_create_qp_ex", id, qp_init_attr);
@@ -520,7 +520,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_connect");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -540,7 +540,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_connect$handle() {
-        return rdma_connect.HANDLE;
+        return rdma_connect.Linked.HANDLE;
     }
 
     /**
@@ -559,7 +559,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_connect(MemorySegment id, MemorySegment conn_param) {
-        var mh$ = rdma_connect.HANDLE;
+        var mh$ = rdma_connect.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_connect", id, conn_param);
@@ -581,7 +581,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_listen");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -601,7 +601,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_listen$handle() {
-        return rdma_listen.HANDLE;
+        return rdma_listen.Linked.HANDLE;
     }
 
     /**
@@ -620,7 +620,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_listen(MemorySegment id, int backlog) {
-        var mh$ = rdma_listen.HANDLE;
+        var mh$ = rdma_listen.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_listen", id, backlog);
@@ -642,7 +642,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_accept");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -662,7 +662,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_accept$handle() {
-        return rdma_accept.HANDLE;
+        return rdma_accept.Linked.HANDLE;
     }
 
     /**
@@ -681,7 +681,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_accept(MemorySegment id, MemorySegment conn_param) {
-        var mh$ = rdma_accept.HANDLE;
+        var mh$ = rdma_accept.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_accept", id, conn_param);
@@ -704,7 +704,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_reject");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -724,7 +724,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_reject$handle() {
-        return rdma_reject.HANDLE;
+        return rdma_reject.Linked.HANDLE;
     }
 
     /**
@@ -743,7 +743,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_reject(MemorySegment id, MemorySegment private_data, byte private_data_len) {
-        var mh$ = rdma_reject.HANDLE;
+        var mh$ = rdma_reject.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_reject", id, private_data, private_data_len);
@@ -764,7 +764,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_disconnect");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -784,7 +784,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_disconnect$handle() {
-        return rdma_disconnect.HANDLE;
+        return rdma_disconnect.Linked.HANDLE;
     }
 
     /**
@@ -803,7 +803,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_disconnect(MemorySegment id) {
-        var mh$ = rdma_disconnect.HANDLE;
+        var mh$ = rdma_disconnect.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_disconnect", id);
@@ -825,7 +825,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_get_cm_event");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -845,7 +845,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_get_cm_event$handle() {
-        return rdma_get_cm_event.HANDLE;
+        return rdma_get_cm_event.Linked.HANDLE;
     }
 
     /**
@@ -864,7 +864,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_get_cm_event(MemorySegment channel, MemorySegment event) {
-        var mh$ = rdma_get_cm_event.HANDLE;
+        var mh$ = rdma_get_cm_event.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_get_cm_event", channel, event);
@@ -885,7 +885,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_ack_cm_event");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -905,7 +905,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_ack_cm_event$handle() {
-        return rdma_ack_cm_event.HANDLE;
+        return rdma_ack_cm_event.Linked.HANDLE;
     }
 
     /**
@@ -924,7 +924,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_ack_cm_event(MemorySegment event) {
-        var mh$ = rdma_ack_cm_event.HANDLE;
+        var mh$ = rdma_ack_cm_event.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_ack_cm_event", event);
@@ -945,7 +945,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_get_devices");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -965,7 +965,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_get_devices$handle() {
-        return rdma_get_devices.HANDLE;
+        return rdma_get_devices.Linked.HANDLE;
     }
 
     /**
@@ -984,7 +984,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MemorySegment rdma_get_devices(MemorySegment num_devices) {
-        var mh$ = rdma_get_devices.HANDLE;
+        var mh$ = rdma_get_devices.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_get_devices", num_devices);
@@ -1004,7 +1004,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_free_devices");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1024,7 +1024,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_free_devices$handle() {
-        return rdma_free_devices.HANDLE;
+        return rdma_free_devices.Linked.HANDLE;
     }
 
     /**
@@ -1043,7 +1043,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static void rdma_free_devices(MemorySegment list) {
-        var mh$ = rdma_free_devices.HANDLE;
+        var mh$ = rdma_free_devices.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_free_devices", list);
@@ -1064,7 +1064,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_event_str");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1084,7 +1084,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_event_str$handle() {
-        return rdma_event_str.HANDLE;
+        return rdma_event_str.Linked.HANDLE;
     }
 
     /**
@@ -1103,7 +1103,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MemorySegment rdma_event_str(int event) {
-        var mh$ = rdma_event_str.HANDLE;
+        var mh$ = rdma_event_str.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_event_str", event);
@@ -1128,7 +1128,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_set_option");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1148,7 +1148,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_set_option$handle() {
-        return rdma_set_option.HANDLE;
+        return rdma_set_option.Linked.HANDLE;
     }
 
     /**
@@ -1167,7 +1167,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_set_option(MemorySegment id, int level, int optname, MemorySegment optval, long optlen) {
-        var mh$ = rdma_set_option.HANDLE;
+        var mh$ = rdma_set_option.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_set_option", id, level, optname, optval, optlen);
@@ -1190,7 +1190,7 @@ public class librdmacm_h extends librdmacm_h$shared {
 
         public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rdma_init_qp_attr");
 
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
     }
 
     /**
@@ -1210,7 +1210,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static MethodHandle rdma_init_qp_attr$handle() {
-        return rdma_init_qp_attr.HANDLE;
+        return rdma_init_qp_attr.Linked.HANDLE;
     }
 
     /**
@@ -1229,7 +1229,7 @@ public class librdmacm_h extends librdmacm_h$shared {
      * }
      */
     public static int rdma_init_qp_attr(MemorySegment id, MemorySegment qp_attr, MemorySegment qp_attr_mask) {
-        var mh$ = rdma_init_qp_attr.HANDLE;
+        var mh$ = rdma_init_qp_attr.Linked.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rdma_init_qp_attr", id, qp_attr, qp_attr_mask);

@@ -12,9 +12,7 @@ final class DiskSyscalls {
     static final NativeFunction STATX = NativeFunction.of("statx", libc_h.statx$address(), libc_h.statx$descriptor());
     static final NativeFunction FLOCK = NativeFunction.of("flock", libc_h.flock$address(), libc_h.flock$descriptor());
     static final NativeFunction FCNTL = NativeFunction.of(
-            "fcntl",
-            libc_h.fcntl.address(),
-            libc_h.fcntl.makeInvoker(libc_h.C_LONG).descriptor());
+            "fcntl", libc_h.fcntl.address(), libc_h.fcntl.BASE_DESC.appendArgumentLayouts(libc_h.C_LONG));
     static final NativeFunction LSEEK = NativeFunction.of("lseek", libc_h.lseek$address(), libc_h.lseek$descriptor());
     static final NativeFunction FTRUNCATE =
             NativeFunction.of("ftruncate", libc_h.ftruncate$address(), libc_h.ftruncate$descriptor());
@@ -30,9 +28,7 @@ final class DiskSyscalls {
     private static final NativeFunction PWRITEV =
             NativeFunction.of("pwritev", libc_h.pwritev$address(), libc_h.pwritev$descriptor());
     private static final NativeFunction IOCTL = NativeFunction.of(
-            "ioctl",
-            libc_h.ioctl.address(),
-            libc_h.ioctl.makeInvoker(libc_h.C_LONG).descriptor());
+            "ioctl", libc_h.ioctl.address(), libc_h.ioctl.BASE_DESC.appendArgumentLayouts(libc_h.C_LONG));
 
     private DiskSyscalls() {}
 

@@ -11,26 +11,19 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Downcalls;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FileDescriptors;
+import io.blockwire.fabric.linux.LibcCalls;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
-import java.util.Collections;
 import jdk.internal.vm.annotation.Contended;
 
 /** An io_uring(7) instance: its submission ring and completion ring, accessed without liburing. One thread owns it. */
 @Contended
 final class IoUring implements Resource {
-    private static final MethodHandle SYSCALL = Downcalls.variadic(
-            libc_h.syscall.address(),
-            libc_h.syscall
-                    .makeInvoker(Collections.nCopies(7, libc_h.C_LONG).toArray(MemoryLayout[]::new))
-                    .descriptor(),
-            1);
+    private static final MemorySegment SYSCALL = libc_h.syscall.address();
     private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
     private static final long ENTER = libc_h.SYS_io_uring_enter();
     private static final long SQE_SIZE = io_uring_sqe.sizeof();
@@ -107,11 +100,7 @@ final class IoUring implements Resource {
     }
 
     private long call(long number, long first, long second, long third, long fourth) {
-        try {
-            return (long) SYSCALL.invokeExact(callState, number, first, second, third, fourth, 0L, 0L, 0L);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        return LibcCalls.withErrno(SYSCALL, callState, number, first, second, third, fourth);
     }
 
     private int checked(String name, long result) {

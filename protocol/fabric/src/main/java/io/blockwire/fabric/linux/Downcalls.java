@@ -10,7 +10,6 @@ import java.lang.foreign.StructLayout;
 import java.lang.foreign.UnionLayout;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
 import java.util.Collections;
 
 /**
@@ -24,47 +23,30 @@ public final class Downcalls {
 
     private Downcalls() {}
 
-    /** Returns a handle with the lowest call overhead, for a function that never blocks or enters the kernel. */
-    static MethodHandle critical(MemorySegment function, FunctionDescriptor descriptor) {
-        return LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.critical(false));
-    }
-
     /** Returns a handle that does not capture errno. */
     public static MethodHandle plain(MemorySegment function, FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(function, withLongs(descriptor));
     }
 
     /**
-     * Returns a handle that captures errno. Its extra first argument is the {@link #callState} buffer that receives
-     * errno.
+     * Returns a handle that can call any C function of integers and pointers. The handle takes the function pointer and
+     * then {@code arguments} longs, and returns a long. Under Linux on x86-64 and aarch64, sharing one signature is
+     * safe: a function ignores extra arguments and the upper half of an int argument's register. A result that is
+     * narrower than its register has undefined upper bits, which the caller must discard.
      */
-    public static MethodHandle withErrno(MemorySegment function, FunctionDescriptor descriptor) {
-        return compiledSeparately(
-                LINKER.downcallHandle(function, withLongs(descriptor), Linker.Option.captureCallState("errno")));
-    }
-
-    /**
-     * Returns a handle like {@link #withErrno}, for a function that is variadic from argument {@code firstVariadic} on.
-     */
-    public static MethodHandle variadic(MemorySegment function, FunctionDescriptor descriptor, int firstVariadic) {
-        return compiledSeparately(LINKER.downcallHandle(
-                function,
-                withLongs(descriptor),
-                Linker.Option.captureCallState("errno"),
-                Linker.Option.firstVariadicArg(firstVariadic)));
-    }
-
-    /**
-     * Returns a handle that can call any C function of integers and pointers. The handle takes the function pointer, a
-     * {@link #callState} buffer, and then as many longs as {@code arguments} says. It returns a long.
-     */
-    static MethodHandle anyFunction(int arguments) {
+    static MethodHandle anyFunction(int arguments, Linker.Option... options) {
         MemoryLayout[] longs =
                 Collections.nCopies(arguments, ValueLayout.JAVA_LONG).toArray(MemoryLayout[]::new);
-        return LINKER.downcallHandle(
-                FunctionDescriptor.of(ValueLayout.JAVA_LONG, longs),
-                Linker.Option.captureCallState("errno"),
-                Linker.Option.firstVariadicArg(arguments));
+        return LINKER.downcallHandle(FunctionDescriptor.of(ValueLayout.JAVA_LONG, longs), options);
+    }
+
+    /**
+     * Returns a handle like {@link #anyFunction}, whose second argument is the {@link #callState} buffer that receives
+     * errno. The function may be variadic, because it takes variadic integers where it takes fixed ones.
+     */
+    static MethodHandle anyFunctionWithErrno(int arguments) {
+        return anyFunction(
+                arguments, Linker.Option.captureCallState("errno"), Linker.Option.firstVariadicArg(arguments));
     }
 
     /**
@@ -101,18 +83,6 @@ public final class Downcalls {
             throw error;
         }
         return cause instanceof RuntimeException runtime ? runtime : new IllegalStateException(cause);
-    }
-
-    /**
-     * Wraps a handle so that the JIT compiler does not inline it into callers, which keeps the call free of allocation.
-     * On every call the JDK creates a slice of the errno buffer. Escape analysis removes that allocation only if enough
-     * inlining depth is left. A handle that is loaded from an array is not a constant, so it is compiled separately, at
-     * full depth.
-     */
-    private static MethodHandle compiledSeparately(MethodHandle handle) {
-        MethodHandle load = MethodHandles.insertArguments(
-                MethodHandles.arrayElementGetter(MethodHandle[].class), 0, new MethodHandle[] {handle}, 0);
-        return MethodHandles.foldArguments(MethodHandles.exactInvoker(handle.type()), load);
     }
 
     private static FunctionDescriptor withLongs(FunctionDescriptor descriptor) {

@@ -7,7 +7,6 @@ import java.lang.foreign.GroupLayout;
 import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
@@ -20,10 +19,8 @@ import org.jspecify.annotations.Nullable;
 public final class Epoll implements Resource {
     private static final NativeFunction CREATE =
             NativeFunction.of("epoll_create1", libc_h.epoll_create1$address(), libc_h.epoll_create1$descriptor());
-    private static final MethodHandle CONTROL =
-            Downcalls.withErrno(libc_h.epoll_ctl$address(), libc_h.epoll_ctl$descriptor());
-    private static final MethodHandle WAIT =
-            Downcalls.plain(libc_h.epoll_wait$address(), libc_h.epoll_wait$descriptor());
+    private static final MemorySegment CONTROL = libc_h.epoll_ctl$address();
+    private static final MemorySegment WAIT = libc_h.epoll_wait$address();
     private static final int MAX_EVENTS = 64;
     private static final GroupLayout EVENT = Abi.current().epollEvent();
     private static final long EVENT_SIZE = EVENT.byteSize();
@@ -93,14 +90,9 @@ public final class Epoll implements Resource {
      * Returns the number of ready descriptors.
      */
     public int poll(int timeoutMs) {
-        int count;
-        try {
-            count = (int) WAIT.invokeExact(epollFd, ready.address(), MAX_EVENTS, timeoutMs);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        int count = (int) LibcCalls.plain(WAIT, epollFd, ready.address(), MAX_EVENTS, timeoutMs, 0);
         for (int i = 0; i < count; i++) {
-            Runnable handler = handlers.get(ready.get(ValueLayout.JAVA_INT_UNALIGNED, i * EVENT_SIZE + DATA));
+            Runnable handler = handlers.get(Memory.getInt(ready.address() + i * EVENT_SIZE + DATA));
             if (handler != null) {
                 current = i;
                 handler.run();
@@ -112,12 +104,7 @@ public final class Epoll implements Resource {
     private void control(int operation, int fd, int events) {
         controlEvent.set(ValueLayout.JAVA_INT_UNALIGNED, EVENTS, events);
         controlEvent.set(ValueLayout.JAVA_INT_UNALIGNED, DATA, fd);
-        int result;
-        try {
-            result = (int) CONTROL.invokeExact(callState, epollFd, operation, fd, controlEvent.address());
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        int result = (int) LibcCalls.withErrno(CONTROL, callState, epollFd, operation, fd, controlEvent.address(), 0);
         if (result != 0) {
             throw Errno.failure("epoll_ctl", Downcalls.errno(callState));
         }

@@ -5,7 +5,6 @@ import io.blockwire.bindings.libc.pollfd;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
 
 /**
  * A poll(2) wait on one file descriptor and an optional wake-up descriptor. Waiting allocates nothing. One thread owns
@@ -15,7 +14,7 @@ public final class FdWaiter {
     public static final int NO_FD = -1;
 
     private static final long SIZE = pollfd.sizeof();
-    private static final MethodHandle POLL = Downcalls.plain(libc_h.poll$address(), libc_h.poll$descriptor());
+    private static final MemorySegment POLL = libc_h.poll$address();
     private static final long FD = pollfd.fd$offset();
     private static final long REVENTS = pollfd.revents$offset();
     private static final long EVENTS = pollfd.events$offset();
@@ -41,11 +40,7 @@ public final class FdWaiter {
         pollFds.set(ValueLayout.JAVA_SHORT, SIZE + EVENTS, (short) libc_h.POLLIN());
         pollFds.set(ValueLayout.JAVA_INT, FD, fd);
         pollFds.set(ValueLayout.JAVA_SHORT, EVENTS, (short) (libc_h.POLLIN() | (orWritable ? libc_h.POLLOUT() : 0)));
-        try {
-            return (int) POLL.invokeExact(pollFds.address(), 2L, timeoutMs) > 0
-                    && pollFds.get(ValueLayout.JAVA_SHORT, REVENTS) != 0;
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        return (int) LibcCalls.plain(POLL, pollFds.address(), 2, timeoutMs, 0, 0) > 0
+                && pollFds.get(ValueLayout.JAVA_SHORT, REVENTS) != 0;
     }
 }

@@ -2,21 +2,19 @@ package io.blockwire.fabric.linux;
 
 import io.blockwire.bindings.libc.libc_h;
 import java.lang.foreign.Arena;
-import java.lang.invoke.MethodHandle;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 
 /** System calls that apply to any file descriptor: open, read, write, fcntl and close. Stateless. */
 public final class FileDescriptors {
-    private static final MethodHandle READ = Downcalls.plain(libc_h.read$address(), libc_h.read$descriptor());
-    private static final MethodHandle WRITE = Downcalls.plain(libc_h.write$address(), libc_h.write$descriptor());
-    private static final MethodHandle CLOSE = Downcalls.plain(libc_h.close$address(), libc_h.close$descriptor());
+    private static final MemorySegment READ = libc_h.read$address();
+    private static final MemorySegment WRITE = libc_h.write$address();
+    private static final MemorySegment CLOSE = libc_h.close$address();
     private static final NativeFunction FCNTL = NativeFunction.of(
-            "fcntl",
-            libc_h.fcntl.address(),
-            libc_h.fcntl.makeInvoker(libc_h.C_INT).descriptor());
+            "fcntl", libc_h.fcntl.address(), libc_h.fcntl.BASE_DESC.appendArgumentLayouts(libc_h.C_INT));
 
-    private static final NativeFunction OPEN = NativeFunction.of(
-            "open", libc_h.open.address(), libc_h.open.makeInvoker(libc_h.C_INT).descriptor());
+    private static final NativeFunction OPEN =
+            NativeFunction.of("open", libc_h.open.address(), libc_h.open.BASE_DESC.appendArgumentLayouts(libc_h.C_INT));
 
     private FileDescriptors() {}
 
@@ -33,26 +31,14 @@ public final class FileDescriptors {
 
     /** Closes {@code fd} and ignores errors, because Linux frees the descriptor even when close(2) fails. */
     public static void close(int fd) {
-        try {
-            int _ = (int) CLOSE.invokeExact(fd);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        long _ = LibcCalls.plain(CLOSE, fd, 0, 0, 0, 0);
     }
 
     static long read(int fd, long address, long length) {
-        try {
-            return (long) READ.invokeExact(fd, address, length);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        return LibcCalls.plain(READ, fd, address, length, 0, 0);
     }
 
     static long write(int fd, long address, long length) {
-        try {
-            return (long) WRITE.invokeExact(fd, address, length);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        return LibcCalls.plain(WRITE, fd, address, length, 0, 0);
     }
 }

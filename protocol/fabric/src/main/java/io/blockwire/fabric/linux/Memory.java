@@ -1,10 +1,10 @@
 package io.blockwire.fabric.linux;
 
 import io.blockwire.bindings.libc.libc_h;
+import io.blockwire.wire.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
 
 /**
@@ -25,9 +25,8 @@ public final class Memory {
     public static final int PAGE = 4096;
 
     private static final VarHandle ALIGNED_LONG = ValueLayout.JAVA_LONG.varHandle();
-    private static final MethodHandle MEMSET = Downcalls.critical(libc_h.memset$address(), libc_h.memset$descriptor());
-    private static final MethodHandle MEMMOVE =
-            Downcalls.critical(libc_h.memmove$address(), libc_h.memmove$descriptor());
+    private static final MemorySegment MEMSET = libc_h.memset$address();
+    private static final MemorySegment MEMMOVE = libc_h.memmove$address();
 
     /**
      * The length in bytes from which libc's memmove is faster than the JVM's copy, for a destination that is not in the
@@ -38,19 +37,27 @@ public final class Memory {
     private Memory() {}
 
     public static int getInt(long address) {
-        return ALL.get(ValueLayout.JAVA_INT_UNALIGNED, address);
+        return RawMemory.ENABLED ? RawMemory.getInt(address) : ALL.get(ValueLayout.JAVA_INT_UNALIGNED, address);
     }
 
     public static long getLong(long address) {
-        return ALL.get(ValueLayout.JAVA_LONG_UNALIGNED, address);
+        return RawMemory.ENABLED ? RawMemory.getLong(address) : ALL.get(ValueLayout.JAVA_LONG_UNALIGNED, address);
     }
 
     public static void putInt(long address, int value) {
-        ALL.set(ValueLayout.JAVA_INT_UNALIGNED, address, value);
+        if (RawMemory.ENABLED) {
+            RawMemory.putInt(address, value);
+        } else {
+            ALL.set(ValueLayout.JAVA_INT_UNALIGNED, address, value);
+        }
     }
 
     public static void putLong(long address, long value) {
-        ALL.set(ValueLayout.JAVA_LONG_UNALIGNED, address, value);
+        if (RawMemory.ENABLED) {
+            RawMemory.putLong(address, value);
+        } else {
+            ALL.set(ValueLayout.JAVA_LONG_UNALIGNED, address, value);
+        }
     }
 
     /**
@@ -58,33 +65,33 @@ public final class Memory {
      * older than one that was read before. The read orders no other access.
      */
     public static long getLongOpaque(long address) {
-        return (long) ALIGNED_LONG.getOpaque(ALL, address);
+        return RawMemory.ENABLED ? RawMemory.getLongOpaque(address) : (long) ALIGNED_LONG.getOpaque(ALL, address);
     }
 
     /** Writes an aligned long that other threads read. It is an ordinary store on both architectures. */
     public static void putLongOpaque(long address, long value) {
-        ALIGNED_LONG.setOpaque(ALL, address, value);
+        if (RawMemory.ENABLED) {
+            RawMemory.putLongOpaque(address, value);
+        } else {
+            ALIGNED_LONG.setOpaque(ALL, address, value);
+        }
     }
 
     /** Copies {@code length} bytes between two addresses. The ranges may overlap. */
     public static void copy(long from, long to, long length) {
         if (length < MEMMOVE_FROM) {
-            MemorySegment.copy(ALL, from, ALL, to, length);
+            if (RawMemory.ENABLED) {
+                RawMemory.copy(from, to, length);
+            } else {
+                MemorySegment.copy(ALL, from, ALL, to, length);
+            }
             return;
         }
-        try {
-            long _ = (long) MEMMOVE.invokeExact(to, from, length);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        long _ = LibcCalls.critical(MEMMOVE, to, from, length);
     }
 
     public static void zero(long address, long length) {
-        try {
-            long _ = (long) MEMSET.invokeExact(address, 0, length);
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        long _ = LibcCalls.critical(MEMSET, address, 0, length);
     }
 
     /** Returns a bounds-checked view of a range. This allocates an object, so do not use it on the data path. */

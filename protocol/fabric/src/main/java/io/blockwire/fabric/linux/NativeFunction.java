@@ -8,18 +8,13 @@ import java.util.Arrays;
 
 /**
  * A C function that is called outside the data path, as during set-up. All arguments and the result are longs, and
- * errno is captured. Every call allocates, so the data path uses {@link Downcalls} instead. Immutable.
+ * errno is captured. Every call allocates, so the data path uses {@link LibcCalls} or {@link Downcalls} instead. Immutable.
  */
 public final class NativeFunction {
     private static final int MAX_ARGUMENTS = 7;
 
-    /**
-     * The one handle through which all functions are called, because the JDK needs about 10 ms to link each distinct
-     * signature. Under Linux on x86-64 and aarch64, sharing one signature is safe for integers and pointers. A function
-     * ignores extra arguments and the upper half of an int argument's register, and takes variadic integers where it
-     * takes fixed ones. A result that is narrower than its register has undefined upper bits, which are discarded.
-     */
-    private static final MethodHandle CALL = Downcalls.anyFunction(MAX_ARGUMENTS);
+    /** The one handle through which all functions are called, because the JDK needs about 10 ms for each signature. */
+    private static final MethodHandle CALL = Downcalls.anyFunctionWithErrno(MAX_ARGUMENTS);
 
     private final String name;
     private final MemorySegment address;

@@ -33,9 +33,8 @@ public final class Numa {
     private static final NativeFunction SYSCALL = NativeFunction.of(
             "syscall",
             libc_h.syscall.address(),
-            libc_h.syscall
-                    .makeInvoker(Collections.nCopies(6, libc_h.C_LONG).toArray(MemoryLayout[]::new))
-                    .descriptor());
+            libc_h.syscall.BASE_DESC.appendArgumentLayouts(
+                    Collections.nCopies(6, libc_h.C_LONG).toArray(MemoryLayout[]::new)));
 
     private Numa() {}
 

@@ -8,13 +8,13 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Downcalls;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FileDescriptors;
+import io.blockwire.fabric.linux.LibcCalls;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.NativeFunction;
 import io.blockwire.fabric.linux.SocketAddresses;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
 import java.net.Inet6Address;
 import java.net.InetSocketAddress;
 import java.util.function.BiConsumer;
@@ -59,9 +59,9 @@ public final class TcpSocket implements Resource {
             NativeFunction.of("getsockopt", libc_h.getsockopt$address(), libc_h.getsockopt$descriptor());
     private static final NativeFunction GET_NAME =
             NativeFunction.of("getsockname", libc_h.getsockname$address(), libc_h.getsockname$descriptor());
-    private static final MethodHandle READV = Downcalls.withErrno(libc_h.readv$address(), libc_h.readv$descriptor());
-    /** The handle for {@code writev}. The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
-    private static final MethodHandle WRITEV = Downcalls.withErrno(libc_h.writev$address(), libc_h.writev$descriptor());
+    private static final MemorySegment READV = libc_h.readv$address();
+    /** The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
+    private static final MemorySegment WRITEV = libc_h.writev$address();
 
     private final int fd;
     private final InetSocketAddress remote;
@@ -209,12 +209,8 @@ public final class TcpSocket implements Resource {
     }
 
     public long readv(long iovecs, int count) {
-        try {
-            long result = (long) READV.invokeExact(callState, fd, iovecs, count);
-            return result > 0 ? result : result == 0 ? CLOSED : failure();
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        long result = LibcCalls.withErrno(READV, callState, fd, iovecs, count, 0, 0);
+        return result > 0 ? result : result == 0 ? CLOSED : failure();
     }
 
     /**
@@ -226,12 +222,8 @@ public final class TcpSocket implements Resource {
     }
 
     public long writev(long iovecs, int count) {
-        try {
-            long result = (long) WRITEV.invokeExact(callState, fd, iovecs, count);
-            return result >= 0 ? result : failure();
-        } catch (Throwable e) {
-            throw Downcalls.unexpected(e);
-        }
+        long result = LibcCalls.withErrno(WRITEV, callState, fd, iovecs, count, 0, 0);
+        return result >= 0 ? result : failure();
     }
 
     /**

@@ -6,7 +6,6 @@ import com.sun.management.ThreadMXBean;
 import io.blockwire.bindings.libc.libc_h;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,13 +49,12 @@ class DowncallsTest {
     static final class Probe {
         private static final int DEPTH = 10;
         private static final int CALLS = 50_000;
-        private static final MethodHandle CLOSE =
-                Downcalls.withErrno(libc_h.close$address(), libc_h.close$descriptor());
+        private static final MemorySegment CLOSE = libc_h.close$address();
         private static final MemorySegment STATE = Downcalls.callState(Arena.global());
 
         private Probe() {}
 
-        static void main() throws Throwable {
+        static void main() {
             ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
             long allocated = 0;
             for (int round = 0; round < 4; round++) {
@@ -69,8 +67,8 @@ class DowncallsTest {
             System.out.println(allocated / CALLS + " bytes a call, errno " + Downcalls.errno(STATE));
         }
 
-        private static int closeInvalidFd(int depth) throws Throwable {
-            return depth == 0 ? (int) CLOSE.invokeExact(STATE, -1) : closeInvalidFd(depth - 1);
+        private static int closeInvalidFd(int depth) {
+            return depth == 0 ? (int) LibcCalls.withErrno(CLOSE, STATE, -1, 0, 0, 0, 0) : closeInvalidFd(depth - 1);
         }
     }
 }

@@ -105,8 +105,9 @@ class NvmeRdmaContractTest {
     void thirtyTwoScatteredSegmentsLeaveInOnePostOfAsFewWrsAsTheQpAllows(@TempDir Path folder) {
         // A read of a RAM volume would be sent from the volume's own memory, in one SGE.
         target.close();
-        VolumeSpec file = VolumeSpec.parse(folder.resolve("a.img") + ",size=1M");
-        start(config -> config.withExports(List.of(new Export(Export.DEFAULT_NQN, List.of(file), Set.of(), true))));
+        List<VolumeSpec> volumes =
+                List.of(VolumeSpec.parse(folder.resolve("a.img") + ",size=1M"), VolumeSpec.parse("null:1M"));
+        start(config -> config.withExports(List.of(new Export(Export.DEFAULT_NQN, volumes, Set.of(), true))));
         byte[] data = RdmaProviderFixture.randomBytes(MIB, 3);
         io.writing(Capsule.write(0, MIB / 512), data);
         assertThat(target.connection(1).get(Counter.MAX_SGES))
@@ -114,7 +115,8 @@ class NvmeRdmaContractTest {
                 .isOne();
         // Fragment the buffer pool. Buffers that were in use together are reused in reverse order, so no buffer of a
         // later transfer continues the previous buffer in memory.
-        io.send(Stream.generate(() -> io.withKeyedSgl(Capsule.read(0, SEGMENT / 512), 0, SEGMENT))
+        io.send(Stream.generate(
+                        () -> io.withKeyedSgl(Capsule.read(0, SEGMENT / 512).nsid(2), 0, SEGMENT))
                 .limit(32)
                 .toArray(Capsule[]::new));
         RdmaProviderFixture.until(
