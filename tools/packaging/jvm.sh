@@ -10,9 +10,25 @@ export RDMAV_ALLOW_DISASSOC_DESTROY=1
 # The jar's manifest grants the rest of what Chronicle Bytes and the native calls need. Machine code is kept out of the
 # ahead-of-time cache, because the cache may be used on another CPU.
 flags=(--sun-misc-unsafe-memory-access=allow -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching)
-# The optimising compiler's thresholds are ten times the default. The I/O path still reaches them within a second, and
-# start-up code never does.
-flags+=(-XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000)
+# The compilers' thresholds are ten times the default, which start-up code does not reach, except for Blockwire's own.
+# The ahead-of-time cache's profiles are not used: they would have methods compiled during the start.
+flags+=(-XX:CompileThresholdScaling=10 -XX:-AOTReplayTraining -XX:CompileCommand=quiet)
+flags+=('-XX:CompileCommand=CompileThresholdScaling,io.blockwire.*::*,0.1' '-XX:CompileCommand=CompileThresholdScaling,java.lang.invoke.LambdaForm*::*,0.1')
+# The optimising compiler would inline most of the I/O path into one method, again for each caller, at 0.2 s each time.
+# A branch that it had not foreseen would then send all of that method back to the interpreter. Keeping these stages
+# apart makes both cost a tenth as much.
+flags+=(-XX:-UseTypeSpeculation -XX:TypeProfileLevel=0)
+for stage in \
+  fabric.linux.Epoll::poll fabric.linux.LibcCalls::{plain,withErrno} fabric.net.Checksum::update \
+  fabric.net.FrameReader::{read,parse} fabric.nvmetcp.PduReader::{onHeader,onFrame} fabric.nvmetcp.PduWriter::send \
+  fabric.rdma.{SendQueue,ReceiveBatch}::flush fabric.soft.IwarpStream::* \
+  target.runtime.Poller::{work,finishPass} target.nvme.NvmeCommand::prepare target.scsi.ScsiCommand::prepare \
+  target.transport.iscsi.IscsiReader::{onHeader,onFrame} target.transport.iscsi.IscsiSession::onPdu \
+  target.transport.request.Connection::{admit,execute,onExecuted,onResponded} \
+  target.transport.rdma.{CqGroup::dispatch,RdmaConnection::transmit} target.transport.tcp.TcpConnection::transmit \
+  target.volume.VolumeIo::{lockRange,takePermits,finish}; do
+  flags+=("-XX:CompileCommand=dontinline,io.blockwire.$stage")
+done
 # These spare each start a search through all jars, and the loading of classes that Blockwire never uses.
 flags+=(-Dpicocli.disable.closures=true '-Dpicocli.converters.excludes=java.(sql|time).*')
 flags+=(-Dslf4j.provider=org.slf4j.simple.SimpleServiceProvider -Dslf4j.internal.verbosity=WARN)

@@ -31,6 +31,7 @@ import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.telemetry.LruCounterRows;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.Listeners;
+import io.blockwire.target.transport.PollGroup;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.volume.PollerContexts;
@@ -229,6 +230,11 @@ public final class Target implements Resource {
     /** Returns the current exports and volumes. If a reload is running, waits for it to end. */
     public ExportTable exportTable() {
         return catalog.exportTable();
+    }
+
+    /** Returns the CPU and NUMA node of each poller. */
+    public List<PollerPlacement.CpuBinding> pollerCpus() {
+        return pollGroups.pollGroups().stream().map(PollGroup::cpuBinding).toList();
     }
 
     public CounterTableSnapshot counters() {

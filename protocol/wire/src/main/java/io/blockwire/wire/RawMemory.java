@@ -1,5 +1,6 @@
 package io.blockwire.wire;
 
+import org.jspecify.annotations.Nullable;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import jdk.internal.misc.Unsafe;
@@ -19,6 +20,9 @@ public final class RawMemory {
             Object.class.getModule().isExported("jdk.internal.misc", RawMemory.class.getModule())
                     && ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
 
+    /** If {@link #ENABLED}, the segment that spans the address space, so that an offset in it is an address. */
+    public static final @Nullable MemorySegment ALL = ENABLED ? MemorySegment.NULL.reinterpret(Long.MAX_VALUE) : null;
+
     /** It is a class of its own so that it is initialised only if access is granted. */
     private static final class Access {
         static final Unsafe UNSAFE = Unsafe.getUnsafe();
@@ -27,8 +31,9 @@ public final class RawMemory {
     private RawMemory() {}
 
     /** Whether an offset in this segment may be passed as an address, because the segment spans all memory. */
+    @SuppressWarnings("ReferenceEquality")
     static boolean spans(MemorySegment memory) {
-        return ENABLED && memory.byteSize() == Long.MAX_VALUE;
+        return ENABLED && memory == ALL;
     }
 
     static byte getByte(long address) {

@@ -82,7 +82,8 @@ final class Daemon {
             Supplier<ServiceConfig> configSource,
             boolean fromCommandLine,
             Set<String> accepted,
-            @Nullable InetSocketAddress metrics) {}
+            @Nullable InetSocketAddress metrics,
+            boolean warmsUp) {}
 
     Daemon(RdmaProviderKind providerKind, StateDirectory state, PrintWriter out) {
         this.providerKind = providerKind;
@@ -176,6 +177,9 @@ final class Daemon {
             StartupBanner.print(target, out);
         });
         openAllJars();
+        if (options.warmsUp) {
+            new WarmUpThreads(target, options.config, environment, log).start();
+        }
     }
 
     /**

@@ -2,6 +2,7 @@ package io.blockwire.target.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blockwire.fabric.Resource;
 import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -23,6 +24,7 @@ final class LogQueue extends OutputStream {
     private final PrintStream out;
     private final ByteArrayOutputStream partialLine = new ByteArrayOutputStream();
     private final Deque<byte[]> lines = new ArrayDeque<>();
+    private final ThreadLocal<Boolean> muted = new InheritableThreadLocal<>();
     private int queuedBytes;
     private long dropped;
     private long droppedAndReported;
@@ -34,6 +36,9 @@ final class LogQueue extends OutputStream {
 
     @Override
     public synchronized void write(int value) {
+        if (muted.get() != null) {
+            return;
+        }
         partialLine.write(value);
         if (value == '\n') {
             if (queuedBytes + partialLine.size() > MAX_BYTES) {
@@ -50,6 +55,12 @@ final class LogQueue extends OutputStream {
         for (int i = offset; i < offset + length; i++) {
             write(text[i]);
         }
+    }
+
+    /** Drops what the calling thread writes until the result is closed, and all that the threads it starts write. */
+    Resource mute() {
+        muted.set(true);
+        return muted::remove;
     }
 
     private void add(byte[] text) {

@@ -132,6 +132,11 @@ public final class ServeCommand implements Callable<Integer> {
             description = "Start even if a listener's address or device is missing, and listen once it appears.")
     private boolean awaitsAddresses;
 
+    @Option(
+            names = "--no-warm-up",
+            description = "Do not spend the first seconds on compiling the I/O path, as for a daemon in a test.")
+    private boolean skipsWarmUp;
+
     @Mixin
     private AcceptOption accept;
 
@@ -162,7 +167,8 @@ public final class ServeCommand implements Callable<Integer> {
                         configSource,
                         file == null,
                         accept.volumes(),
-                        metrics == null ? null : MetricsServer.parseAddress(metrics)));
+                        metrics == null ? null : MetricsServer.parseAddress(metrics),
+                        !skipsWarmUp));
     }
 
     /** Checks the options, and returns the supplier of the service configuration for start-up and for each reload. */

@@ -7,6 +7,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.pool.Extent;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -128,19 +129,30 @@ public final class RamRegion implements Resource {
     }
 
     /**
-     * Returns whether pages may be returned to the kernel, and if so prevents registration until {@link #endDrop}. An
+     * Faults in the region's pages until {@code stop} is true, so that the first write to each does not delay a poller.
+     * Hosts may use the region meanwhile.
+     */
+    public void populate(BooleanSupplier stop) {
+        for (long at = 0; at < mapping.size() && !stop.getAsBoolean() && beginDrop(); at += MemoryMapping.HUGE_PAGE) {
+            mapping.populate(at, Math.min(MemoryMapping.HUGE_PAGE, mapping.size() - at));
+            endDrop();
+        }
+    }
+
+    /**
+     * Returns whether pages may be returned to the kernel, and if so prevents registration and unmapping until {@link #endDrop}. An
      * MR would keep the dropped pages, and its device would go on sending their old data.
      */
     public boolean beginDrop() {
-        if (users.getAndAdd(DROP) < REGISTRATION) {
-            return true;
-        }
-        endDrop();
-        return false;
+        return mayDrop(users.getAndUpdate(before -> mayDrop(before) ? before + DROP : before));
+    }
+
+    private static boolean mayDrop(long users) {
+        return users < REGISTRATION && (users & CLOSED) == 0;
     }
 
     public void endDrop() {
-        users.addAndGet(-DROP);
+        release(-DROP);
     }
 
     /**

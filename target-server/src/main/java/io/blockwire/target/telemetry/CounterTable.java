@@ -1,5 +1,6 @@
 package io.blockwire.target.telemetry;
 
+import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.StructFields;
@@ -187,6 +188,18 @@ public final class CounterTable {
 
     int rowsEverUsed() {
         return everUsed;
+    }
+
+    /** Returns the sum of a counter over a subject's rows, without the cost of a snapshot. Any thread may call it. */
+    public long total(CounterSubject subject, Counter counter) {
+        long total = 0;
+        for (int index = 0; index < everUsed; index++) {
+            long row = memory.address() + (long) index * ROW_BYTES;
+            if (Memory.getLongOpaque(row + SUBJECT) == SUBJECTS.indexOf(subject) + 1L) {
+                total += Memory.getLongOpaque(row + offsetOf(counter));
+            }
+        }
+        return total;
     }
 
     boolean hasChanges() {

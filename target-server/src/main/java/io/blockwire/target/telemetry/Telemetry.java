@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -19,8 +20,8 @@ import java.util.concurrent.locks.LockSupport;
  * stop hosts' I/O. The class is thread-safe.
  */
 public final class Telemetry implements Trace, Resource {
-    /** The interval at which changed counters are copied to their file. */
-    private static final long PERIOD_MS = 100;
+    /** Changed counters are copied to their file after each heartbeat, and this often if the heartbeats stop. */
+    private static final long PERIOD_MS = 250;
 
     /**
      * Both files are written this often even if nothing has changed. That renews the heartbeat, and replaces a file
@@ -37,6 +38,7 @@ public final class Telemetry implements Trace, Resource {
     private final TraceFile trace;
     private final Thread thread;
     private volatile long heartbeatMs = System.currentTimeMillis();
+    private final AtomicBoolean beaten = new AtomicBoolean();
     private volatile boolean stopped;
 
     public Telemetry(Path counterFile, Path traceFile) {
@@ -52,10 +54,13 @@ public final class Telemetry implements Trace, Resource {
 
     /**
      * Records a heartbeat, from which {@code blockwire status} tells that the conductor (control-plane) thread is
-     * running.
+     * running. The counters are then written, just after the conductor has updated them. Where those two threads share
+     * a CPU with a poller, that also interrupts the poller once instead of twice.
      */
     public void heartbeat() {
         heartbeatMs = System.currentTimeMillis();
+        beaten.set(true);
+        LockSupport.unpark(thread);
     }
 
     /**
@@ -84,7 +89,7 @@ public final class Telemetry implements Trace, Resource {
                 events.drainTo(batch);
                 trace.append(batch);
             }
-            if (both || nowNs - dueNs >= 0) {
+            if (beaten.getAndSet(false) || both || nowNs - dueNs >= 0) {
                 dueNs = System.nanoTime() + periodNs;
                 if (both || counters.isBehind()) {
                     counters.write(heartbeatMs, last);

@@ -1,5 +1,6 @@
 package io.blockwire.fabric.linux;
 
+import java.util.Objects;
 import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.wire.RawMemory;
 import java.lang.foreign.Arena;
@@ -16,7 +17,7 @@ public final class Memory {
      * A {@code MemorySegment} that spans the whole address space, so that an offset into it is a raw address. This lets
      * the wire-format accessors, which take a segment and an offset, work on any address.
      */
-    public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+    public static final MemorySegment ALL = Objects.requireNonNullElse(RawMemory.ALL, MemorySegment.NULL.reinterpret(Long.MAX_VALUE));
 
     /**
      * The unit of 4 KiB in which the protocols count, and in which buffers are sized and aligned. It is the same on

@@ -132,6 +132,11 @@ public final class MemoryMapping implements Resource {
         return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
     }
 
+    /** Faults in the pages of a range as a write would, without changing their data. Before Linux 5.14 it does nothing. */
+    public void populate(long offset, long length) {
+        MADVISE.call(address + offset, length, libc_h.MADV_POPULATE_WRITE());
+    }
+
     private static long map(long size) {
         NativeFunction.Result result = MMAP.call(0, size, READ_WRITE, ANONYMOUS, -1, 0);
         if (result.value() == -1) {

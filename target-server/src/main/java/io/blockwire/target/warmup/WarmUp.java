@@ -1,0 +1,108 @@
+package io.blockwire.target.warmup;
+
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.linux.CpuTopology;
+import io.blockwire.target.Environment;
+import io.blockwire.target.config.ProcessLimits;
+import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Runs I/O through the real I/O path, on a {@link WarmUpRig target of its own}, so that the JIT compilers compile that
+ * path from true profiles. Without it, the hosts that return after a restart meet the interpreter. It ends early when
+ * hosts load the daemon, because their I/O then does the same work. One thread owns it.
+ */
+public final class WarmUp {
+    /** Fewer commands than this are hosts that attach and scan their disks, which warms up nothing. */
+    private static final long HOST_COMMANDS = 1000;
+
+    /** A host reconnects after this many cycles, so that the compilers also see connections begin and end. */
+    private static final int CYCLES_PER_CONNECTION = 8;
+
+    /**
+     * Some branches are taken only by a volume's first command, or by a poller's. The JVM records branches only after a
+     * method's first few hundred calls, so the first targets are replaced after one cycle.
+     */
+    private static final int SHORT_RIGS = 2;
+
+    // With less than these, what the warm-up takes for a moment could be missed by a host.
+    private static final long MIN_RAM_BYTES = 1L << 30;
+    private static final long MIN_HEAP_BYTES = 128L << 20;
+    private static final long MIN_DESCRIPTORS = 512;
+
+    private final TargetConfig config;
+    private final Environment environment;
+    private final BooleanSupplier timeIsUp;
+    private final SplittableRandom random = new SplittableRandom(1);
+    private long commands;
+
+    /** {@code config} and {@code environment} are the daemon's. */
+    public WarmUp(TargetConfig config, Environment environment, BooleanSupplier timeIsUp) {
+        this.config = config;
+        this.environment = environment;
+        this.timeIsUp = timeIsUp;
+    }
+
+    /** Runs the warm-up and frees all that it took. Returns the number of its I/O commands. {@code pollers} is the daemon's count. */
+    public long run(int pollers) throws IOException {
+        ProcessLimits limits = environment.limits();
+        if (limits.ramBytes() - config.service().ramBytes() < MIN_RAM_BYTES
+                || limits.heapBytes() < MIN_HEAP_BYTES
+                || limits.descriptors() < MIN_DESCRIPTORS) {
+            throw new FabricException("the daemon has too little memory or too few file descriptors to spare");
+        }
+        // The volumes of a target with several pollers take a path of their own.
+        List<Integer> cpus = limits.cpus().cpus().stream()
+                .limit(Math.min(2, pollers))
+                .map(CpuTopology.Cpu::number)
+                .toList();
+        for (int rigs = 0; !config.service().listeners().isEmpty() && !isOver(); rigs++) {
+            try (WarmUpRig rig = new WarmUpRig(config, environment, cpus)) {
+                do {
+                    runConnections(rig, rigs < SHORT_RIGS ? 1 : CYCLES_PER_CONNECTION);
+                } while (rigs >= SHORT_RIGS && !isOver());
+            }
+        }
+        return commands;
+    }
+
+    /** Whether hosts are loading the daemon. */
+    public boolean hasYielded() {
+        return environment.table().total(CounterSubject.TRAFFIC, Counter.COMMANDS) > HOST_COMMANDS;
+    }
+
+    private boolean isOver() {
+        return timeIsUp.getAsBoolean() || hasYielded();
+    }
+
+    private void runConnections(WarmUpRig rig, int cycles) {
+        try (Closer connected = new Closer()) {
+            List<WarmUpHost> hosts = new ArrayList<>();
+            for (int listener = 0; listener < rig.listeners() && !isOver(); listener++) {
+                hosts.add(connected.add(rig.connect(listener, true)));
+                hosts.add(connected.add(rig.connect(listener, false)));
+            }
+            List<Io[]> batches = Workload.cycle(rig.volumes(), random);
+            for (int turn = 0; turn < cycles * hosts.size() && !isOver(); turn++) {
+                WarmUpHost host = hosts.get(turn % hosts.size());
+                for (Io[] batch : batches) {
+                    host.submit(batch);
+                    host.await(batch.length);
+                    commands += batch.length;
+                }
+                host.runControlCommands();
+            }
+            for (WarmUpHost host : hosts) {
+                host.submit(Workload.longBatch(rig.volumes(), random));
+                host.await(1);
+            }
+        }
+    }
+}
