@@ -2,6 +2,7 @@ package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.linux.Numa;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,10 +14,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * What all benchmarks share: the output folder, the SPDK build, the length and order of the runs, and the CPUs for the
  * target and the load tool. Only the main thread uses the report.
+ *
+ * @param checkout the source tree whose daemon is started
  */
-record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds, BenchmarkReport report) {
+record BenchmarkContext(
+        Path checkout, Path folder, @Nullable Spdk spdk, int pairs, int seconds, BenchmarkReport report) {
     static final Path ROOT = Path.of(System.getProperty("blockwire.root", "../.."));
     static final String LAUNCHER = ROOT.resolve("blockwire").toString();
+
+    static final String JAVA = System.getProperty("java.home") + "/bin/java";
 
     private static final List<Integer> CPUS = Numa.allowedCpus();
 
@@ -69,6 +75,19 @@ record BenchmarkContext(Path folder, @Nullable Spdk spdk, int pairs, int seconds
     }
 
     BenchmarkContext inSubfolder(String name) throws IOException {
-        return new BenchmarkContext(Files.createDirectories(folder.resolve(name)), spdk, pairs, seconds, report);
+        return new BenchmarkContext(
+                checkout, Files.createDirectories(folder.resolve(name)), spdk, pairs, seconds, report);
+    }
+
+    BenchmarkContext withCheckout(Path other) {
+        return new BenchmarkContext(other, folder, spdk, pairs, seconds, report);
+    }
+
+    /** Returns the command that runs a main class with this JVM's options and class path, which are the daemon's. */
+    static List<String> javaCommand(String... classAndArguments) {
+        List<String> command = new ArrayList<>(List.of(JAVA, "-cp", System.getProperty("java.class.path")));
+        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+        command.addAll(List.of(classAndArguments));
+        return command;
     }
 }

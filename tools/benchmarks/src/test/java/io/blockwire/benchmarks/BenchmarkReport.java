@@ -40,17 +40,30 @@ final class BenchmarkReport {
 
     Comparison add(Comparison row) {
         current.comparisons.add(row);
-        print(String.format(
+        print(format(row));
+        return row;
+    }
+
+    /** Reports a comparison with the release or the floor, which the plot leaves out. */
+    void addYardstick(Comparison row) {
+        note("%s", format(row));
+    }
+
+    void noteMean(List<Comparison> throughputs) {
+        note("IOPS, geometric mean: %.2f", Comparison.geometricMean(throughputs));
+    }
+
+    private static String format(Comparison row) {
+        return String.format(
                 Locale.ROOT,
-                "%-44s %,11.1f / %,11.1f %-5s = %s, control %s: %s",
+                "%-52s %,11.1f / %,11.1f %-5s = %s, control %s: %s",
                 row.name(),
                 row.ours(),
                 row.peer(),
                 row.unit(),
                 row.ratio(),
                 row.control(),
-                row.verdict()));
-        return row;
+                row.verdict());
     }
 
     void note(String format, Object... values) {

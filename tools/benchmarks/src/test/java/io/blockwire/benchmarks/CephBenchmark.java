@@ -39,7 +39,7 @@ final class CephBenchmark {
                     for (String pattern : List.of("randread", "randwrite")) {
                         LoadSpec load = new LoadSpec(pattern, 4, depth, 1);
                         BlockwireBench ours = new BlockwireBench(context);
-                        ours.run(gateway, load, TcpBenchmarks.WARM_UP_SECONDS);
+                        ours.run(gateway, load, Lineup.WARM_UP_SECONDS);
                         long count = (long) direct(ceph, image, load, 200L * depth + 1000) * (context.seconds() + 1);
                         PairedRuns<Double> paired = context.paired(
                                 () -> ours.run(gateway, load, context.seconds()).iops(),

@@ -19,7 +19,6 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
-import org.openjdk.jmh.annotations.Fork;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -32,26 +31,16 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * A JMH benchmark of the target's CPU time for a 4 KiB read over RDMA: from the capsule's receive completion, through
+ * A JMH benchmark of the target's CPU time for a read over RDMA: from the capsule's receive completion, through
  * the posted RDMA Write and response, to their completion. The reads are random, on a volume of 512 MiB. The target has
  * no threads of its own: JMH's thread runs its loop.
  *
  * <p>The file volume's disk queue is a stub that does no work, so that case measures the target's RDMA path alone. The
- * null volume adds the zeroing of each buffer, and the RAM volume adds a copy.
+ * null volume adds the zeroing of each buffer, and the RAM volume adds the pinning of the pages that are sent.
  */
 @State(Scope.Thread)
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
-@Fork(
-        value = 3,
-        jvmArgs = {
-            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-            "--enable-native-access=ALL-UNNAMED",
-            "-XX:+UseSerialGC",
-            "-XX:+UseCondCardMark",
-            "-XX:-RestrictContended",
-            "-XX:ContendedPaddingWidth=64"
-        })
 @Warmup(iterations = 5, time = 1)
 @Measurement(iterations = 5, time = 1)
 public class EngineBenchmark {

@@ -3,7 +3,7 @@ package io.blockwire.benchmarks;
 /** A load tool, which runs on a different CPU from the target. */
 interface LoadGenerator {
     /**
-     * The result of one run.
+     * The result of one run. A figure that the tool does not measure is NaN.
      *
      * @param tailUs the 99.9th percentile of the latency, in microseconds
      * @param cpus the average number of CPUs that the load tool itself used

@@ -32,8 +32,8 @@ public final class RaceCommand implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description = "ram, engine, scaling, file, buffers, initiator, connections, idle, start, memory, crowd,"
-                    + " rdma, iscsi, iser, tenants, ceph or exports."
+            description = "ram, tail, cold, digests, engine, scaling, file, device, buffers, initiator, connections,"
+                    + " idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph or exports."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -60,9 +60,13 @@ public final class RaceCommand implements Callable<Integer> {
 
     private enum Name {
         RAM,
+        TAIL,
+        COLD,
+        DIGESTS,
         ENGINE,
         SCALING,
         FILE,
+        DEVICE,
         BUFFERS,
         INITIATOR,
         CONNECTIONS,
@@ -91,8 +95,13 @@ public final class RaceCommand implements Callable<Integer> {
                 : names.stream().map(name -> EnumNames.parse(Name.class, name)).toList();
         PrintWriter printer = spec.commandLine().getOut();
         BenchmarkReport report = new BenchmarkReport(Files.createDirectories(out), printer);
-        BenchmarkContext context =
-                new BenchmarkContext(out.toAbsolutePath(), spdk == null ? null : Spdk.at(spdk), pairs, seconds, report);
+        BenchmarkContext context = new BenchmarkContext(
+                BenchmarkContext.ROOT,
+                out.toAbsolutePath(),
+                spdk == null ? null : Spdk.at(spdk),
+                pairs,
+                seconds,
+                report);
         report.print("Machine: " + MachineInfo.describe());
         if (pairs < TRUSTED_PAIRS) {
             report.print("Fewer than nine pairs: trust none of these ratios.");
@@ -112,7 +121,11 @@ public final class RaceCommand implements Callable<Integer> {
     private void run(Name name, BenchmarkContext context) throws Exception {
         switch (name) {
             case RAM -> TcpBenchmarks.ram(context);
-            case FILE -> TcpBenchmarks.file(context);
+            case TAIL -> TcpBenchmarks.tail(context);
+            case COLD -> ColdBenchmark.run(context);
+            case DIGESTS -> TcpBenchmarks.digests(context);
+            case FILE -> DiskBenchmarks.file(context);
+            case DEVICE -> DiskBenchmarks.device(context);
             case INITIATOR -> TcpBenchmarks.initiator(context);
             case CONNECTIONS -> TcpBenchmarks.connections(context);
             case ENGINE -> RdmaBenchmarks.engine(context);
@@ -127,7 +140,7 @@ public final class RaceCommand implements Callable<Integer> {
             case MEMORY -> ResourceBenchmarks.memory(context);
             case CROWD -> CrowdBenchmark.run(context);
             case SCALING -> ScalingBenchmark.run(context);
-            case BUFFERS -> TcpBenchmarks.buffers(context);
+            case BUFFERS -> DiskBenchmarks.buffers(context);
         }
     }
 }

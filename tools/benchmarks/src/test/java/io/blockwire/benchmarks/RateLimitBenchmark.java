@@ -36,7 +36,7 @@ final class RateLimitBenchmark {
 
     static void run(BenchmarkContext context) throws IOException {
         try (TargetProcess ours = TargetProcess.startWithConfig(context, BenchmarkContext.TARGET_CPU, CONFIGURATION)) {
-            host(context, "free", 1).run(ours, LoadSpec.WRITES, TcpBenchmarks.WARM_UP_SECONDS);
+            host(context, "free", 1).run(ours, LoadSpec.WRITES, Lineup.WARM_UP_SECONDS);
             reportAccuracy(
                     context, "a host's 5,000 IOPS", host(context, "iops", 1).run(ours, FLOOD, context.seconds()), 5000);
             reportAccuracy(
@@ -76,7 +76,7 @@ final class RateLimitBenchmark {
         Supplier<LoadGenerator.Run> quiet =
                 () -> host(context, "free", 1).run(ours, new LoadSpec("randread", 4, 4, 1), context.seconds());
         try (ChildProcess flood = host(context, flooder, 1).start("flood", ours, load, FLOOD_SECONDS)) {
-            ChildProcess.sleep(Duration.ofSeconds(3L * TcpBenchmarks.WARM_UP_SECONDS));
+            ChildProcess.sleep(Duration.ofSeconds(3L * Lineup.WARM_UP_SECONDS));
             flood.signal("STOP");
             PairedRuns<LoadGenerator.Run> paired = context.paired(
                     () -> {

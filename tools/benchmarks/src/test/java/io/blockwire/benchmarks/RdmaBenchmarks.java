@@ -4,47 +4,64 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.openjdk.jmh.results.Result;
-import org.openjdk.jmh.results.RunResult;
-import org.openjdk.jmh.runner.Runner;
-import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.Options;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /** The benchmarks {@code engine}, {@code rdma} and {@code iser}, which measure the RDMA path. Stateless. */
 final class RdmaBenchmarks {
+    private static final String JMH = "org.openjdk.jmh.Main";
+    private static final Pattern JMH_SCORE = Pattern.compile("([\\d.]+) +ns/op");
+
     private RdmaBenchmarks() {}
 
-    static void engine(BenchmarkContext context) throws IOException, RunnerException {
-        Options options = new OptionsBuilder()
-                .include(EngineBenchmark.class.getName())
-                .output(context.folder().resolve("jmh.log").toString())
-                .shouldFailOnError(true)
-                .build();
-        Optional<Comparison> first = context.report().saved().stream()
-                .filter(results -> results.race().equals("ram"))
-                .flatMap(results -> results.comparisons().stream())
-                .findFirst();
-        for (RunResult run : new Runner(options).run()) {
-            Result<?> time = run.getPrimaryResult();
-            context.report()
-                    .note(
-                            "4 KiB read of %s: %.0f +- %.0f ns%s",
-                            run.getParams().getParam("volume"),
-                            time.getScore(),
-                            time.getScoreError(),
-                            first.map(row -> String.format(
-                                            Locale.ROOT,
-                                            "; %.3f of SPDK's %.0f ns in `ram`",
-                                            time.getScore() * row.peer() / 1e9,
-                                            1e9 / row.peer()))
-                                    .orElse(""));
+    /** Runs each case of {@link EngineBenchmark} in a new JVM in every round, and the release's own benchmark too. */
+    static void engine(BenchmarkContext context) throws IOException {
+        List<String> release = List.of(
+                BenchmarkContext.JAVA,
+                "-cp",
+                Release.build(context).benchmarkClassPath(),
+                JMH,
+                Release.ENGINE_BENCHMARK);
+        compareTimes(
+                context,
+                "4 KiB of a file, against the release",
+                ours(context, "file", 4),
+                jmh(context, release, "file"));
+        for (int kib : List.of(4, 128)) {
+            compareTimes(
+                    context,
+                    kib + " KiB of ram:, against null:",
+                    ours(context, "ram", kib),
+                    ours(context, "null", kib));
         }
+    }
+
+    private static void compareTimes(
+            BenchmarkContext context, String name, Supplier<Double> ours, Supplier<Double> peer) {
+        context.report().add(context.paired(ours, peer).compare(name, "ns", false, Double::doubleValue));
+    }
+
+    private static Supplier<Double> ours(BenchmarkContext context, String volume, int kib) {
+        return jmh(
+                context,
+                BenchmarkContext.javaCommand(JMH, EngineBenchmark.class.getName(), "-p", "kib=" + kib),
+                volume);
+    }
+
+    private static Supplier<Double> jmh(BenchmarkContext context, List<String> main, String volume) {
+        List<String> command = new ArrayList<>(main);
+        command.addAll(List.of("-p", "volume=" + volume, "-f", "1", "-foe", "true", "-wi", "2", "-i", "1"));
+        command.addAll(List.of("-r", context.seconds() + "s"));
+        return () -> JMH_SCORE
+                .matcher(context.start("jmh", BenchmarkContext.ANY_CPU, command)
+                        .finish(Duration.ofSeconds(context.seconds())))
+                .results()
+                .map(score -> Double.valueOf(score.group(1)))
+                .toList()
+                .getLast();
     }
 
     static void nvme(BenchmarkContext context, @Nullable String adapter) {

@@ -10,7 +10,6 @@ import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.PolledQueue;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -96,8 +95,8 @@ final class ResourceBenchmarks {
      * upgrade.
      */
     static void start(BenchmarkContext context) throws IOException {
-        Path file = TcpBenchmarks.filledFile(context);
-        try {
+        try (Closer files = new Closer()) {
+            Path file = DiskBenchmarks.image(context, "volume.img", files);
             TargetProcess.clearState(context);
             Supplier<Double> ours =
                     () -> millisToStart(() -> TargetProcess.startBlockwire(context, List.of(), file.toString()));
@@ -109,8 +108,6 @@ final class ResourceBenchmarks {
                         () -> millisToStart(() -> spdk.serve(context, Spdk.DEFAULTS, Spdk.Bdev.file("aio", file))));
                 context.report().add(paired.compare("time to ready", "ms", false, Double::doubleValue));
             }
-        } finally {
-            Files.delete(file);
         }
     }
 

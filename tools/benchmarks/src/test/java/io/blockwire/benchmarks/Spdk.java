@@ -2,6 +2,7 @@ package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
@@ -72,7 +73,7 @@ record Spdk(Path folder) {
 
     static Spdk at(Path folder) {
         Spdk spdk = new Spdk(folder.toAbsolutePath());
-        for (String name : List.of("nvmf_tgt", "spdk_nvme_perf")) {
+        for (String name : List.of("nvmf_tgt", "iscsi_tgt", "spdk_nvme_perf")) {
             if (!Files.isExecutable(Path.of(spdk.program(name)))) {
                 throw new InputException("--spdk: there is no " + SafeText.quoted(spdk.program(name))
                         + "; name the folder that SPDK was built in");
@@ -98,17 +99,44 @@ record Spdk(Path folder) {
      */
     TargetProcess serve(BenchmarkContext context, Network network, Bdev volume) {
         int port = TargetProcess.freePort();
+        ChildProcess process = start(context, "nvmf_tgt", network, volume, nvmf(network, port));
+        process.await(() -> process.output().contains("Target Listening on"));
+        return new TargetProcess(network + ", " + volume.method, process, port);
+    }
+
+    /** Starts SPDK's iSCSI target, as {@link #serve} starts its NVMe target. */
+    TargetProcess serveIscsi(BenchmarkContext context, Network network, Bdev volume) {
+        int port = TargetProcess.freePort();
+        ChildProcess process = start(context, "iscsi_tgt", network, volume, iscsi(port));
+        process.await(() -> TargetProcess.isListening(port));
+        return new TargetProcess(network + ", " + volume.method, process, "iscsi", port);
+    }
+
+    private ChildProcess start(
+            BenchmarkContext context, String name, Network network, Bdev volume, Map<String, Object> protocol) {
         Path config = context.folder().resolve("spdk.json");
+        Map<String, Object> sockets = subsystem(
+                "sock",
+                call("sock_set_default_impl", "impl_name", network.sockets),
+                call(
+                        "sock_impl_set_options",
+                        "impl_name",
+                        network.sockets,
+                        "enable_zerocopy_send_server",
+                        network.options.contains(Option.MSG_ZEROCOPY),
+                        "enable_recv_pipe",
+                        network.options.contains(Option.PIPE)));
+        Map<String, Object> bdev = subsystem("bdev", Json.object("method", volume.method, "params", volume.parameters));
         try {
-            Files.writeString(config, Json.format(configuration(network, volume, port)));
+            Files.writeString(config, Json.format(Json.object("subsystems", List.of(sockets, bdev, protocol))));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        ChildProcess process = context.start(
+        return context.start(
                 "spdk",
                 BenchmarkContext.TARGET_CPU,
                 List.of(
-                        program("nvmf_tgt"),
+                        program(name),
                         "--json",
                         config.toString(),
                         "-m",
@@ -116,58 +144,71 @@ record Spdk(Path folder) {
                         "--disable-cpumask-locks",
                         "--no-pci",
                         "--no-rpc-server"));
-        process.await(() -> process.output().contains("Target Listening on"));
-        return new TargetProcess(network + ", " + volume.method, process, port);
     }
 
-    private static Map<String, Object> configuration(Network network, Bdev volume, int port) {
+    private static Map<String, Object> iscsi(int port) {
+        int depth = Limits.DEFAULT_QUEUE_DEPTH;
+        return subsystem(
+                "iscsi",
+                call("iscsi_set_options", "max_sessions", 8, "max_queue_depth", depth),
+                call(
+                        "iscsi_create_initiator_group",
+                        "tag",
+                        1,
+                        "initiators",
+                        List.of("ANY"),
+                        "netmasks",
+                        List.of("ANY")),
+                call(
+                        "iscsi_create_portal_group",
+                        "tag",
+                        1,
+                        "portals",
+                        List.of(Json.object("host", TargetProcess.HOST, "port", "" + port))),
+                call(
+                        "iscsi_create_target_node",
+                        "name",
+                        Export.DEFAULT_IQN,
+                        "alias_name",
+                        "race",
+                        "pg_ig_maps",
+                        List.of(Json.object("pg_tag", 1, "ig_tag", 1)),
+                        "luns",
+                        List.of(Json.object("bdev_name", "volume", "lun_id", 0)),
+                        "queue_depth",
+                        depth,
+                        "disable_chap",
+                        true));
+    }
+
+    private static Map<String, Object> nvmf(Network network, int port) {
         String nqn = Export.DEFAULT_NQN;
-        return Json.object(
-                "subsystems",
-                List.of(
-                        subsystem(
-                                "sock",
-                                call("sock_set_default_impl", "impl_name", network.sockets),
-                                call(
-                                        "sock_impl_set_options",
-                                        "impl_name",
-                                        network.sockets,
-                                        "enable_zerocopy_send_server",
-                                        network.options.contains(Option.MSG_ZEROCOPY),
-                                        "enable_recv_pipe",
-                                        network.options.contains(Option.PIPE))),
-                        subsystem("bdev", Json.object("method", volume.method, "params", volume.parameters)),
-                        subsystem(
-                                "nvmf",
-                                call(
-                                        "nvmf_create_transport",
-                                        "trtype",
-                                        "TCP",
-                                        "in_capsule_data_size",
-                                        network.inCapsule,
-                                        "zcopy",
-                                        network.options.contains(Option.ZCOPY)),
-                                call("nvmf_create_subsystem", "nqn", nqn, "allow_any_host", true),
-                                call(
-                                        "nvmf_subsystem_add_ns",
-                                        "nqn",
-                                        nqn,
-                                        "namespace",
-                                        Json.object("bdev_name", "volume")),
-                                call(
-                                        "nvmf_subsystem_add_listener",
-                                        "nqn",
-                                        nqn,
-                                        "listen_address",
-                                        Json.object(
-                                                "trtype",
-                                                "TCP",
-                                                "adrfam",
-                                                "IPv4",
-                                                "traddr",
-                                                TargetProcess.HOST,
-                                                "trsvcid",
-                                                "" + port)))));
+        return subsystem(
+                "nvmf",
+                call(
+                        "nvmf_create_transport",
+                        "trtype",
+                        "TCP",
+                        "in_capsule_data_size",
+                        network.inCapsule,
+                        "zcopy",
+                        network.options.contains(Option.ZCOPY)),
+                call("nvmf_create_subsystem", "nqn", nqn, "allow_any_host", true),
+                call("nvmf_subsystem_add_ns", "nqn", nqn, "namespace", Json.object("bdev_name", "volume")),
+                call(
+                        "nvmf_subsystem_add_listener",
+                        "nqn",
+                        nqn,
+                        "listen_address",
+                        Json.object(
+                                "trtype",
+                                "TCP",
+                                "adrfam",
+                                "IPv4",
+                                "traddr",
+                                TargetProcess.HOST,
+                                "trsvcid",
+                                "" + port)));
     }
 
     private static Map<String, Object> subsystem(String subsystem, Object... calls) {

@@ -35,6 +35,12 @@ record SpdkPerf(BenchmarkContext context, Spdk spdk, int rampSeconds) implements
                 "" + rampSeconds,
                 "-t",
                 "" + seconds));
+        if (load.pattern().endsWith("rw")) {
+            command.addAll(List.of("-M", "" + load.readPercent()));
+        }
+        if (load.extra() == LoadSpec.Extra.DIGESTS) {
+            command.addAll(List.of("--enable-tcp-hdgst", "--enable-tcp-ddgst"));
+        }
         for (int host = 0; host < load.connections() / queues; host++) {
             command.addAll(List.of(
                     "-r",

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -20,15 +21,20 @@ import java.util.stream.Stream;
  * A target process that listens on loopback: Blockwire or a rival. All targets share one CPU. So that they do not
  * disturb each other, each is frozen with SIGSTOP except while it is measured. Immutable.
  */
-record TargetProcess(String name, ChildProcess process, int port) implements Resource {
+record TargetProcess(String name, ChildProcess process, String scheme, int port) implements Resource {
     static final String HOST = "127.0.0.1";
+    static final String NVME_TCP = "nvme+tcp";
+
+    TargetProcess(String name, ChildProcess process, int port) {
+        this(name, process, NVME_TCP, port);
+    }
 
     /**
      * Starts Blockwire on NVMe/TCP with its default settings, and returns as soon as it is ready. The process is left
      * running, not frozen with SIGSTOP.
      */
     static TargetProcess startBlockwire(BenchmarkContext context, List<String> jvmOptions, String... arguments) {
-        return startBlockwire(context, "nvme+tcp", jvmOptions, arguments);
+        return startBlockwire(context, NVME_TCP, jvmOptions, arguments);
     }
 
     static TargetProcess startBlockwire(
@@ -37,6 +43,7 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
         return start(
                 context,
                 BenchmarkContext.TARGET_CPU,
+                scheme,
                 port,
                 jvmOptions,
                 Stream.concat(Stream.of("--listen=" + scheme + "://" + HOST + ":" + port), Stream.of(arguments))
@@ -48,7 +55,7 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
      * listener, which this method adds.
      */
     static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String tables) throws IOException {
-        return startWithConfig(context, cpu, "nvme+tcp", tables);
+        return startWithConfig(context, cpu, NVME_TCP, tables);
     }
 
     static TargetProcess startWithConfig(BenchmarkContext context, int cpu, String scheme, String tables)
@@ -58,22 +65,27 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
         Path file = Files.writeString(
                 context.folder().resolve("blockwire.toml"),
                 "listen = ['" + scheme + "://" + HOST + ":" + port + "']\n" + tables);
-        return start(context, cpu, port, List.of(), List.of("--config=" + file));
+        return start(context, cpu, scheme, port, List.of(), List.of("--config=" + file));
     }
 
     private static TargetProcess start(
-            BenchmarkContext context, int cpu, int port, List<String> jvmOptions, List<String> arguments) {
+            BenchmarkContext context,
+            int cpu,
+            String scheme,
+            int port,
+            List<String> jvmOptions,
+            List<String> arguments) {
         String options = String.join(" ", jvmOptions) + " " + System.getenv().getOrDefault("BLOCKWIRE_JAVA_OPTS", "");
         List<String> command = new ArrayList<>(List.of(
                 "env",
                 "BLOCKWIRE_JAVA_OPTS=" + options,
-                BenchmarkContext.LAUNCHER,
+                context.checkout().resolve("blockwire").toString(),
                 "serve",
                 "--state-dir=" + stateFolder(context)));
         command.addAll(arguments);
         ChildProcess process = context.start("blockwire", cpu, command);
         process.await(() -> process.output().lines().anyMatch("ready"::equals));
-        return new TargetProcess("Blockwire", process, port);
+        return new TargetProcess("Blockwire", process, scheme, port);
     }
 
     /** Starts Blockwire with an empty state folder. */
@@ -112,12 +124,24 @@ record TargetProcess(String name, ChildProcess process, int port) implements Res
         }
     }
 
+    static boolean isListening(int port) {
+        try (Socket _ = new Socket(InetAddress.getByName(HOST), port)) {
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
     String uri() {
         return uri(1);
     }
 
     String uri(int nsid) {
-        return "nvme+tcp://" + HOST + ":" + port + "/" + Export.DEFAULT_NQN + "/" + nsid;
+        return scheme + "://" + HOST + ":" + port + "/" + Export.DEFAULT_NQN + "/" + nsid;
+    }
+
+    TargetProcess named(String newName) {
+        return new TargetProcess(newName, process, scheme, port);
     }
 
     TargetProcess freeze() {
