@@ -10,10 +10,13 @@ export RDMAV_ALLOW_DISASSOC_DESTROY=1
 # The jar's manifest grants the rest of what Chronicle Bytes and the native calls need. Machine code is kept out of the
 # ahead-of-time cache, because the cache may be used on another CPU.
 flags=(--sun-misc-unsafe-memory-access=allow -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching)
-# The compilers' thresholds are ten times the default, which start-up code does not reach, except for Blockwire's own.
+# The compilers' thresholds are ten times the default, which start-up code does not reach, except for Blockwire's own
+# methods and for those that call native functions.
 # The ahead-of-time cache's profiles are not used: they would have methods compiled during the start.
 flags+=(-XX:CompileThresholdScaling=10 -XX:-AOTReplayTraining -XX:CompileCommand=quiet)
-flags+=('-XX:CompileCommand=CompileThresholdScaling,io.blockwire.*::*,0.1' '-XX:CompileCommand=CompileThresholdScaling,java.lang.invoke.LambdaForm*::*,0.1')
+for classes in io.blockwire. java.lang.invoke.LambdaForm jdk.internal.foreign.; do
+  flags+=("-XX:CompileCommand=CompileThresholdScaling,$classes*::*,0.1")
+done
 # The optimising compiler would inline most of the I/O path into one method, again for each caller, at 0.2 s each time.
 # A branch that it had not foreseen would then send all of that method back to the interpreter. Keeping these stages
 # apart makes both cost a tenth as much.

@@ -74,7 +74,11 @@ final class CephPathStateMonitor {
         }
     }
 
-    private void reportPathState(Entry entry) {
+    boolean hasSharedVolumes() {
+ return !entries.isEmpty();
+ }
+
+ private void reportPathState(Entry entry) {
         cores.onPathChange(entry.nqn, entry.volumeEntry.number());
         String text = switch (entry.guard.pathState()) {
             case OPTIMIZED -> "hosts are told to prefer this gateway";

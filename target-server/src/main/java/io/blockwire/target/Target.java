@@ -1,4 +1,5 @@
 package io.blockwire.target;
+import java.util.function.IntConsumer;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
@@ -162,6 +163,7 @@ public final class Target implements Resource {
             listeners.commit(service.listeners());
             catalog.reconcile();
             conductor.onTick(this::tick);
+ conductor.afterTicks(_ -> afterTicks());
             resources = setUp.transfer();
         }
     }
@@ -200,10 +202,19 @@ public final class Target implements Resource {
         executors.onExportTable(exportTable);
     }
 
+    private void afterTicks() {
+        int _ = volumeMonitor.publish();
+        if (pollGroups.takeHasWorked()
+                && !registry.hasUrgentTimers()
+                && !gatewayPaths.hasSharedVolumes()
+                && !cores.hasTimerDueBy(conductor.nowNs() + Conductor.BATCH_NS)) {
+            conductor.allowTickBatch();
+        }
+    }
+
     private void tick() {
         cores.tick();
         gatewayPaths.tick();
-        int _ = volumeMonitor.publish();
         if (++ticks % TICKS_BETWEEN_CHECKS == TICKS_BETWEEN_CHECKS - PROBE_LEAD_TICKS) {
             diskMonitor.probe();
         }
@@ -242,11 +253,11 @@ public final class Target implements Resource {
     }
 
     /**
-     * Registers {@code timer} to run on the conductor (control-plane) thread ten times a second. Call it before
-     * {@link #start}.
+     * Registers a task that the conductor (control-plane) thread runs after it has brought the counters up to date: ten
+     * times a second, or twice while hosts do I/O. The task gets the number of ticks since its last run.
      */
-    public void onTick(Runnable timer) {
-        conductor.onTick(timer);
+    public void afterTicks(IntConsumer task) {
+        conductor.afterTicks(task);
     }
 
     /** Returns a future that completes if one of the target's threads dies, from a bug or an exhausted heap. */

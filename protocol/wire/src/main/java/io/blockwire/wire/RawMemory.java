@@ -1,9 +1,9 @@
 package io.blockwire.wire;
 
-import org.jspecify.annotations.Nullable;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import jdk.internal.misc.Unsafe;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Loads and stores at raw addresses, through the JDK's internal {@code Unsafe}. A {@link MemorySegment}'s accessors

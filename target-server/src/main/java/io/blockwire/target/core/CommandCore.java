@@ -28,4 +28,9 @@ public interface CommandCore {
 
     /** Runs the command set's timers. It is called ten times a second. */
     default void tick() {}
+
+    /** Returns whether a timer that must run on time could expire by then. */
+    default boolean hasTimerDueBy(long ns) {
+        return false;
+    }
 }

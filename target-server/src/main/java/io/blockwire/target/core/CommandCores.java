@@ -55,4 +55,9 @@ public final class CommandCores implements CommandCore {
     public void tick() {
         cores.forEach(CommandCore::tick);
     }
+
+    @Override
+    public boolean hasTimerDueBy(long ns) {
+        return cores.stream().anyMatch(core -> core.hasTimerDueBy(ns));
+    }
 }

@@ -148,9 +148,9 @@ final class Daemon {
         if (options.fromCommandLine) {
             failIfNewVolumeIsOffline(target.exportTable());
         }
-        target.onTick(telemetry::heartbeat);
-        target.onTick(new JvmPauseMonitor(telemetry));
-        target.onTick(() -> daemonCounters.setIfChanged(Counter.DROPPED_LOG_LINES, log.dropped()));
+        target.afterTicks(_ -> telemetry.heartbeat());
+        target.afterTicks(new JvmPauseMonitor(telemetry));
+        target.afterTicks(_ -> daemonCounters.setIfChanged(Counter.DROPPED_LOG_LINES, log.dropped()));
         Optional<String> metrics = Optional.ofNullable(options.metrics)
                 .map(address -> setUp.add(
                                 new MetricsServer(address, target::counters, options.config.awaitsAddresses()))

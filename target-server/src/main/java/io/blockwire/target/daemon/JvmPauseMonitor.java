@@ -1,4 +1,6 @@
 package io.blockwire.target.daemon;
+import io.blockwire.target.runtime.Conductor;
+import java.util.function.IntConsumer;
 
 import io.blockwire.target.telemetry.Trace;
 import java.lang.management.GarbageCollectorMXBean;
@@ -8,14 +10,14 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * A timer that records JVM pauses in the trace: long garbage collections, and periods in which the process did not run.
- * The conductor (control-plane) thread runs it ten times a second.
+ * The conductor (control-plane) thread runs it after each tick, or batch of ticks.
  */
-final class JvmPauseMonitor implements Runnable {
+final class JvmPauseMonitor implements IntConsumer {
     /** A pause is traced if garbage collection took at least this long between two runs of the timer. */
     private static final long LONG_COLLECTION_MS = 5;
     /**
-     * A pause is traced if two runs of the timer are at least this far apart, not counting garbage collection. Runs are
-     * normally 100 ms apart.
+     * A pause is traced if two runs of the timer are at least this far apart, not counting garbage collection or the
+ * further ticks of a batch.
      */
     private static final long LONG_GAP_MS = 500;
 
@@ -41,7 +43,7 @@ final class JvmPauseMonitor implements Runnable {
     }
 
     @Override
-    public void run() {
+    public void accept(int ticks) {
         long collectionMs = collectedMs() - collectedMs;
         long gapMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastRunNs);
         collectedMs += collectionMs;
@@ -49,7 +51,7 @@ final class JvmPauseMonitor implements Runnable {
         if (collectionMs >= LONG_COLLECTION_MS) {
             trace.add(Trace.Kind.PAUSE, "the JVM paused for " + collectionMs + " ms to collect garbage");
         }
-        if (gapMs - collectionMs >= LONG_GAP_MS) {
+        if (gapMs - collectionMs - (ticks - 1L) * Conductor.TICK_MS >= LONG_GAP_MS) {
             trace.add(
                     Trace.Kind.PAUSE,
                     "the daemon's timers did not run for " + gapMs

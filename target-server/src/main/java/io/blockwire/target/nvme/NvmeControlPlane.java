@@ -189,4 +189,10 @@ public final class NvmeControlPlane implements CommandCore {
         }
         expired.forEach(Controller::onKeepAliveExpired);
     }
+
+    /** A host relies on the keep-alive timer to know when its commands can no longer run. */
+    @Override
+    public boolean hasTimerDueBy(long ns) {
+        return controllers.stream().anyMatch(controller -> controller.hasKeepAliveExpired(ns));
+    }
 }

@@ -1,4 +1,5 @@
 package io.blockwire.target.runtime;
+import java.util.function.IntConsumer;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Epoll;
@@ -14,13 +15,27 @@ import java.util.function.LongSupplier;
  * {@code bw-conductor} thread owns it, and other threads send it tasks with {@link #execute}.
  */
 public final class Conductor implements DutyCycle, Executor, Resource {
-    private static final int TICK_MS = 100;
+    public static final int TICK_MS = 100;
+
+    /** The most ticks that the conductor sleeps through: see {@link #allowTickBatch}. */
+    private static final int BATCH_TICKS = 5;
+
+    private static final long TICK_NS = TimeUnit.MILLISECONDS.toNanos(TICK_MS);
+
+    /** The longest time for which {@link #allowTickBatch} delays a timer. */
+    public static final long BATCH_NS = BATCH_TICKS * TICK_NS;
 
     private final LongSupplier clock;
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
     private final List<Runnable> timers = new CopyOnWriteArrayList<>();
+    private final List<IntConsumer> afterTicks = new CopyOnWriteArrayList<>();
     private long lastTickNs;
+
+    /** The number of ticks that the conductor may let pass before it runs its timers. */
+    private int batchTicks = 1;
+
+    private boolean hasBeenWoken;
 
     public Conductor(LongSupplier clock) {
         this.clock = clock;
@@ -40,6 +55,20 @@ public final class Conductor implements DutyCycle, Executor, Resource {
         timers.add(timer);
     }
 
+    /** Registers a task that runs once after each tick, or batch of ticks. It gets their number. */
+    public void afterTicks(IntConsumer task) {
+        afterTicks.add(task);
+    }
+
+    /**
+     * Lets the conductor sleep through its next ticks, and then run them together, unless an event or a task wakes it.
+     * Call it from an {@link #afterTicks} task, if no timer is urgent. Each wake-up takes about 0.1 ms, which delays
+     * I/O wherever the conductor and a poller share a CPU.
+     */
+    public void allowTickBatch() {
+        batchTicks = BATCH_TICKS;
+    }
+
     /** Runs {@code message} on the conductor (control-plane) thread. Any thread may call it. */
     @Override
     public void execute(Runnable message) {
@@ -49,20 +78,31 @@ public final class Conductor implements DutyCycle, Executor, Resource {
     @Override
     public int work() {
         int count = epoll.poll(0) + mailbox.drain();
-        long now = nowNs();
-        if (now - lastTickNs >= TimeUnit.MILLISECONDS.toNanos(TICK_MS)) {
-            lastTickNs = now;
-            timers.forEach(Runnable::run);
+        hasBeenWoken |= count > 0;
+        long elapsedNs = nowNs() - lastTickNs;
+        if (elapsedNs >= TICK_NS) {
+            int ticks = (int) Math.min(elapsedNs / TICK_NS, batchTicks);
+            lastTickNs += ticks < batchTicks ? ticks * TICK_NS : elapsedNs;
+            batchTicks = 1;
+            hasBeenWoken = false;
+            for (int tick = 0; tick < ticks; tick++) {
+                timers.forEach(Runnable::run);
+            }
+            afterTicks.forEach(task -> task.accept(ticks));
         }
         return count;
+    }
+
+    /** Returns how long the conductor may sleep. */
+    int sleepMs() {
+        int periodMs = hasBeenWoken ? TICK_MS : batchTicks * TICK_MS;
+        return Math.clamp(periodMs - TimeUnit.NANOSECONDS.toMillis(nowNs() - lastTickNs), 1, periodMs);
     }
 
     @Override
     public void sleep() {
         mailbox.setSleeping(true);
-        if (mailbox.drain() == 0) {
-            epoll.poll(Math.clamp(TICK_MS - TimeUnit.NANOSECONDS.toMillis(nowNs() - lastTickNs), 1, TICK_MS));
-        }
+        hasBeenWoken |= mailbox.drain() > 0 || epoll.poll(sleepMs()) > 0;
         mailbox.setSleeping(false);
     }
 

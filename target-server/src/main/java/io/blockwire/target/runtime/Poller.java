@@ -60,6 +60,8 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private long nowNs;
     private boolean nowIsCached;
 
+ private volatile boolean hasWorked;
+
     public Poller(int index, CounterRow counters, LongSupplier clock) {
         this.clock = clock;
         this.index = index;
@@ -164,7 +166,19 @@ public final class Poller implements DutyCycle, Executor, Resource {
             count += source.flush();
         }
         nowIsCached = false;
+        if (count > 0 && !hasWorked) {
+            hasWorked = true;
+        }
         return count;
+    }
+
+    /** Returns whether the poller has done any work since the last call. One other thread may call it. */
+    public boolean takeHasWorked() {
+        boolean result = hasWorked;
+        if (result) {
+            hasWorked = false;
+        }
+        return result;
     }
 
     @Override

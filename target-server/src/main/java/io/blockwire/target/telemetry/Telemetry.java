@@ -21,7 +21,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Telemetry implements Trace, Resource {
     /** Changed counters are copied to their file after each heartbeat, and this often if the heartbeats stop. */
-    private static final long PERIOD_MS = 250;
+    private static final long PERIOD_MS = 750;
 
     /**
      * Both files are written this often even if nothing has changed. That renews the heartbeat, and replaces a file

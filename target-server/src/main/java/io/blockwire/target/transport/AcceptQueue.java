@@ -102,7 +102,11 @@ final class AcceptQueue {
         }
     }
 
-    /** Refuses the matching connections that are waiting. */
+    boolean isEmpty() {
+ return waiting.isEmpty();
+ }
+
+ /** Refuses the matching connections that are waiting. */
     void refuse(Predicate<PendingConnection> which) {
         List<PendingConnection> refused = new ArrayList<>();
         waiting.values().forEach(ofPeer -> ofPeer.removeIf(pending -> which.test(pending) && refused.add(pending)));

@@ -81,6 +81,11 @@ public final class ConnectionRegistry {
         conductor.onTick(this::tick);
     }
 
+    /** Returns whether a connection is waiting to be accepted, is being set up, or is closing. */
+    public boolean hasUrgentTimers() {
+        return !inTransition.isEmpty() || !acceptQueue.isEmpty();
+    }
+
     private void tick() {
         boolean full = conductor.nowNs() - lastFullTickNs >= FULL_TICK_NS;
         lastFullTickNs = full ? conductor.nowNs() : lastFullTickNs;

@@ -115,6 +115,15 @@ public final class PollGroups implements Resource {
         return domains.values().stream().flatMap(domain -> domain.pools().stream());
     }
 
+    /** Returns whether any poller has done work since the last call. */
+    public boolean takeHasWorked() {
+        boolean any = false;
+        for (PollGroup pollGroup : pollGroups) {
+            any |= pollGroup.poller().takeHasWorked();
+        }
+        return any;
+    }
+
     /** Writes the slow commands that each poller has recorded to the event trace. Call it once a second. */
     public void traceSlowCommands(Executor conductor) {
         pollGroups.forEach(pollGroup -> pollGroup.slowCommands.collect(conductor));

@@ -89,7 +89,7 @@ record ActivityRow(
 
     /**
      * Computes the activity between two readings of a volume, connection or poller. {@code before} is null if there is
-     * no earlier reading. The daemon sums a volume's counters only ten times a second, so they may be older than the
+     * no earlier reading. The daemon sums a volume's counters at most ten times a second, so they may be older than the
      * reading. A volume's interval therefore comes from the timestamps in its counters, not from {@code seconds}.
      */
     private static ActivityRow between(

@@ -1,12 +1,12 @@
 package io.blockwire.fabric.linux;
 
-import java.util.Objects;
 import io.blockwire.bindings.libc.libc_h;
 import io.blockwire.wire.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
+import java.util.Objects;
 
 /**
  * Access to native memory by raw address. No method checks bounds, so callers must first validate any offset or length
@@ -17,7 +17,8 @@ public final class Memory {
      * A {@code MemorySegment} that spans the whole address space, so that an offset into it is a raw address. This lets
      * the wire-format accessors, which take a segment and an offset, work on any address.
      */
-    public static final MemorySegment ALL = Objects.requireNonNullElse(RawMemory.ALL, MemorySegment.NULL.reinterpret(Long.MAX_VALUE));
+    public static final MemorySegment ALL =
+            Objects.requireNonNullElse(RawMemory.ALL, MemorySegment.NULL.reinterpret(Long.MAX_VALUE));
 
     /**
      * The unit of 4 KiB in which the protocols count, and in which buffers are sized and aligned. It is the same on
