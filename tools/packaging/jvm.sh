@@ -21,7 +21,7 @@ done
 # A branch that it had not foreseen would then send all of that method back to the interpreter. Keeping these stages
 # apart makes both cost a tenth as much.
 flags+=(-XX:-UseTypeSpeculation -XX:TypeProfileLevel=0)
-for stage in \
+for stage in 'wire.LittleEndian$Checked::*' \
   fabric.linux.Epoll::poll fabric.linux.LibcCalls::{plain,withErrno} fabric.net.Checksum::update \
   fabric.net.FrameReader::{read,parse} fabric.nvmetcp.PduReader::{onHeader,onFrame} fabric.nvmetcp.PduWriter::send \
   fabric.rdma.{SendQueue,ReceiveBatch}::flush fabric.soft.IwarpStream::* \
@@ -32,9 +32,10 @@ for stage in \
   target.volume.VolumeIo::{lockRange,takePermits,finish}; do
   flags+=("-XX:CompileCommand=dontinline,io.blockwire.$stage")
 done
-# These spare each start a search through all jars, and the loading of classes that Blockwire never uses.
+# These spare each start a search through all jars, and the loading of classes and locale data that Blockwire never uses.
 flags+=(-Dpicocli.disable.closures=true '-Dpicocli.converters.excludes=java.(sql|time).*')
 flags+=(-Dslf4j.provider=org.slf4j.simple.SimpleServiceProvider -Dslf4j.internal.verbosity=WARN)
+flags+=(-Djava.nio.channels.spi.SelectorProvider=sun.nio.ch.EPollSelectorProvider -Djava.locale.providers=HOST)
 # A store of a reference marks the collector's card table, whose cache lines the pollers share. With this flag it only
 # reads a mark that is already set.
 flags+=(-XX:+UseCondCardMark)

@@ -1,4 +1,6 @@
 package io.blockwire.tools;
+import java.util.stream.Stream;
+import io.blockwire.fabric.FabricException;
 
 import io.blockwire.target.daemon.Cli;
 import io.blockwire.target.state.StateDirectory;
@@ -19,7 +21,7 @@ import picocli.CommandLine.Parameters;
 
 /**
  * The hidden {@code rehearse} command: the training run for the JDK's ahead-of-time cache of classes and profiles. It
- * runs {@code serve} on a second thread, and {@code bench} and {@code status} on the main thread. Only the launcher
+ * runs {@code serve} on other threads, and {@code bench} and {@code status} on the main thread. Only the launcher
  * script uses the command, which is not a supported interface.
  */
 @CommandLine.Command(name = "rehearse", hidden = true)
@@ -43,21 +45,17 @@ final class AotTrainingCommand implements Callable<Integer> {
                 volume.1.source = "ram:4M"
                 volume.2.source = "disk.img,size=4M"
                 """.formatted(host));
-        StringWriter banner = new StringWriter();
-        Thread daemon = Thread.ofPlatform()
-                .daemon()
-                .start(() -> Main.commandLine()
-                        .setOut(new PrintWriter(banner))
-                        .execute("serve", state, soft, "--pool-size=32M", "--config=" + config));
-        for (long start = System.nanoTime(); !banner.toString().endsWith("ready\n"); LockSupport.parkNanos(POLL_NS)) {
-            if (!daemon.isAlive() || System.nanoTime() - start > START_TIMEOUT_NS) {
-                return Cli.FAILED;
+        String banner = serve(state, soft, "--config=" + config);
+        // A second daemon takes the other paths of a start: volumes as arguments, and a state folder with records.
+        Path secondState = Files.createDirectories(folder.resolve("second"));
+        try (Stream<Path> files = Files.list(folder.resolve("state"))) {
+            for (Path file : files.filter(Files::isRegularFile).toList()) {
+                Files.copy(file, secondState.resolve(file.getFileName()));
             }
         }
-        List<String> addresses = LISTENER.matcher(banner.toString())
-                .results()
-                .map(found -> found.group(1))
-                .toList();
+        serve("--state-dir=" + secondState, "--listen=iscsi://127.0.0.1:0", "ram:4M", folder.resolve("second.img") + ",size=4M");
+        List<String> addresses =
+                LISTENER.matcher(banner).results().map(found -> found.group(1)).toList();
         for (String address : addresses) {
             run(
                     "bench",
@@ -82,6 +80,21 @@ final class AotTrainingCommand implements Callable<Integer> {
         run("status", "--state-dir=" + folder, "--json");
 
         return 0;
+    }
+
+    /** Starts a daemon on a thread of its own, and returns what it has printed once it is ready. */
+    private static String serve(String... arguments) {
+        String[] line = Stream.concat(Stream.of("serve", "--pool-size=32M"), Stream.of(arguments)).toArray(String[]::new);
+        StringWriter banner = new StringWriter();
+        Thread daemon = Thread.ofPlatform()
+                .daemon()
+                .start(() -> Main.commandLine().setOut(new PrintWriter(banner)).execute(line));
+        for (long start = System.nanoTime(); !banner.toString().endsWith("ready\n"); LockSupport.parkNanos(POLL_NS)) {
+            if (!daemon.isAlive() || System.nanoTime() - start > START_TIMEOUT_NS) {
+                throw new FabricException("the daemon did not start");
+            }
+        }
+        return banner.toString();
     }
 
     private static void run(String... arguments) {

@@ -151,10 +151,10 @@ public final class DiskContext implements PollSource, Resource {
         return 1;
     }
 
-    /** True while this poller has I/O in flight in librbd. The poller must then not spin: librbd needs the CPU. */
+    /** True while librbd's threads or io_uring's workers need the CPU. The poller must then not spin. */
     @Override
     public boolean awaitsThreads() {
-        return rbd != null && !rbd.isIdle();
+        return (rbd != null && !rbd.isIdle()) || disks.awaitsThreads();
     }
 
     /** Submits the disk requests that were queued in this iteration of the poller's loop. */

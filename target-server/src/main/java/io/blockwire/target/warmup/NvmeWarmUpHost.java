@@ -52,14 +52,18 @@ final class NvmeWarmUpHost implements WarmUpHost {
             admin = setUp.add(connector.open(0, depth));
             int cntlid = connect(
                     admin, new Connect(0, depth - 1, flowControl, 0, id, Connect.DYNAMIC_CNTLID, subsystem, host));
-            Sqe.start(Memory.ALL, sqe, Opcode.FABRICS, 0, Opcode.FCTYPE_PROPERTY_SET);
-            Sqe.putDword(Memory.ALL, sqe, Sqe.CDW11, Property.CC);
-            Sqe.putDword(Memory.ALL, sqe, Sqe.CDW12, ENABLE);
-            runAdminCommand(0);
-            io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
+            configure(ENABLE);
+io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
             connect(io, new Connect(1, Workload.MAX_DEPTH - 1, flowControl, 0, id, cntlid, subsystem, host));
             resources = setUp.transfer();
         }
+    }
+
+    private void configure(int value) {
+        Sqe.start(Memory.ALL, sqe, Opcode.FABRICS, 0, Opcode.FCTYPE_PROPERTY_SET);
+        Sqe.putDword(Memory.ALL, sqe, Sqe.CDW11, Property.CC);
+        Sqe.putDword(Memory.ALL, sqe, Sqe.CDW12, value);
+        runAdminCommand(0);
     }
 
     /** Returns the controller's id. */
@@ -112,6 +116,11 @@ final class NvmeWarmUpHost implements WarmUpHost {
         Sqe.start(Memory.ALL, sqe, Opcode.IDENTIFY, 0, 0);
         Sqe.putDword(Memory.ALL, sqe, Sqe.CDW10, IDENTIFY_CONTROLLER);
         runAdminCommand(Memory.PAGE);
+    }
+
+    @Override
+    public void shutDown() {
+        configure(ENABLE | Property.CC_SHN_NORMAL);
     }
 
     @Override

@@ -101,8 +101,8 @@ public final class WarmUp {
             }
             for (WarmUpHost host : hosts) {
                 host.submit(Workload.longBatch(rig.volumes(), random));
-                host.await(1);
-            }
+                host.await(1); }
+ hosts.stream().limit(1).forEach(WarmUpHost::shutDown);
         }
     }
 }

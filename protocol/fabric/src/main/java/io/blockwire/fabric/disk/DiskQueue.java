@@ -33,6 +33,11 @@ public interface DiskQueue extends Resource {
      */
     void registerWith(Epoll epoll);
 
+    /** Returns whether the owner should sleep and not spin, because a worker thread may be waiting for its CPU. */
+    default boolean awaitsThreads() {
+        return false;
+    }
+
     /** Closes the queue. No operation may be in flight. */
     @Override
     void close();

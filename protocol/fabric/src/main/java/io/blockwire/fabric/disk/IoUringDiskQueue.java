@@ -66,7 +66,8 @@ final class IoUringDiskQueue implements DiskQueue {
     /** Whether an operation was submitted with IOSQE_ASYNC since the last {@link #yieldToKernelWorkers}. */
     private boolean submittedAsync;
 
-    private long nextYieldNs = System.nanoTime();
+    private boolean sleepsForWorkers;
+ private long nextYieldNs = System.nanoTime();
 
     IoUringDiskQueue(IoUring ring, DiskQueue threads) {
         this.ring = ring;
@@ -109,20 +110,27 @@ final class IoUringDiskQueue implements DiskQueue {
     /**
      * Yields the CPU, because an io_uring worker may have been woken on this CPU and would otherwise wait until this
      * thread stops spinning. If an unrelated thread takes the CPU instead, the yield costs more than it saves, so
-     * yielding is then suspended for {@link #YIELD_BACKOFF_NS}.
+     * for {@link #YIELD_BACKOFF_NS} this thread then sleeps instead.
      */
     @SuppressWarnings("ThreadPriorityCheck")
     private void yieldToKernelWorkers() {
         long nowNs = System.nanoTime();
-        if (nowNs - nextYieldNs >= 0) {
+        sleepsForWorkers = nowNs - nextYieldNs < 0;
+        if (!sleepsForWorkers) {
             Thread.yield();
             long tookNs = System.nanoTime() - nowNs;
             nextYieldNs = nowNs + (tookNs > SLOW_YIELD_NS ? YIELD_BACKOFF_NS : 0);
         }
     }
 
+    @Override
+    public boolean awaitsThreads() {
+        return sleepsForWorkers && free < MAX_IN_FLIGHT;
+    }
+
     private void prepare(DiskOp op) {
         submittedAsync |= op.forceAsync;
+ sleepsForWorkers &= op.forceAsync;
         long iovecs = iovecArrays.address() + ring.nextIndex() * DiskOp.IOVEC_ARRAY_SIZE;
         long sqe = ring.nextSqe();
         int slot = freeSlots[--free];
