@@ -23,7 +23,7 @@ final class WarmUpThreads {
     private static final Logger LOG = LoggerFactory.getLogger(WarmUpThreads.class);
 
     /** On one CPU, one protocol needs about two seconds. With several CPUs, that is enough for all protocols. */
-    private static final long DURATION_NS = TimeUnit.MILLISECONDS.toNanos(2500);
+    private static final long DURATION_NS = TimeUnit.MILLISECONDS.toNanos(2750);
 
     private final Target target;
     private final TargetConfig config;

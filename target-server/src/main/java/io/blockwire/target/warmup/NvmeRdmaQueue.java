@@ -6,7 +6,7 @@ import io.blockwire.wire.nvme.Sgl;
 import io.blockwire.wire.nvme.Sqe;
 
 /** A warm-up host's NVMe/RDMA queue, which owns its link. The warm-up's thread owns the queue. */
-record NvmeRdmaQueue(QpLink link) implements NvmeWarmUpHost.Queue {
+record NvmeRdmaQueue(QpLink link, boolean invalidates) implements NvmeWarmUpHost.Queue {
     @Override
     public void submit(long sqe, boolean toTarget, long data, int bytes) {
         long capsule = link.message();
@@ -16,7 +16,8 @@ record NvmeRdmaQueue(QpLink link) implements NvmeWarmUpHost.Queue {
             Memory.copy(data, capsule + Sqe.LENGTH, data == 0 ? 0 : bytes);
             link.send(Sqe.LENGTH + bytes);
         } else {
-            Sgl.putKeyed(Memory.ALL, capsule + Sqe.SGL, Sgl.KEYED, link.dataAddress(), bytes, link.dataKey());
+            boolean oneTime = invalidates && bytes > 0;
+ Sgl.putKeyed(Memory.ALL, capsule + Sqe.SGL, oneTime ? Sgl.KEYED_INVALIDATE : Sgl.KEYED, link.dataAddress(), bytes, oneTime ? link.oneTimeDataKey() : link.dataKey());
             link.send(Sqe.LENGTH);
         }
     }

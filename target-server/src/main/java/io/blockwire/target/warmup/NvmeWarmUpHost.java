@@ -116,6 +116,9 @@ io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
         Sqe.start(Memory.ALL, sqe, Opcode.IDENTIFY, 0, 0);
         Sqe.putDword(Memory.ALL, sqe, Sqe.CDW10, IDENTIFY_CONTROLLER);
         runAdminCommand(Memory.PAGE);
+        Sqe.start(Memory.ALL, sqe, Opcode.GET_FEATURES, 0, 0); // fails, as some commands of every host do
+        admin.submit(sqe, false, 0, 0);
+        long _ = admin.awaitCompletion();
     }
 
     @Override

@@ -1,4 +1,7 @@
 package io.blockwire.target.warmup;
+import static java.util.Objects.requireNonNull;
+import org.agrona.collections.Int2ObjectHashMap;
+import io.blockwire.fabric.rdma.MemoryWindow;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
@@ -40,6 +43,7 @@ final class QpLink implements Resource, SendQueue.Observer {
     private static final int RESOLVE_TIMEOUT_MS = 5000;
     private static final int READ_DEPTH = 16;
     private static final int BATCH = 32;
+ private static final int REMOTE_ACCESS = AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
 
     private final Wait wait = new Wait();
     private final Deque<CmEndpoint.Event> events = new ArrayDeque<>();
@@ -50,6 +54,11 @@ final class QpLink implements Resource, SendQueue.Observer {
     private final Closer resources;
     private final MemoryRegion region;
     private final CompletionQueue cq;
+
+ /** The windows that no command uses. A window is free again when a response has invalidated its rkey. */
+ private final Deque<MemoryWindow> freeWindows = new ArrayDeque<>();
+ private final Int2ObjectHashMap<MemoryWindow> boundWindows = new Int2ObjectHashMap<>();
+
     private final QueuePair qp;
     private final SendQueue sends;
     private final long data;
@@ -72,17 +81,19 @@ final class QpLink implements Resource, SendQueue.Observer {
             ProtectionDomain pd = setUp.add(endpoint.device().allocatePd());
             region = setUp.add(pd.register(
                     new Extent(data, memory.size()),
-                    AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE));
-            cq = setUp.add(endpoint.device().createCq(2 * SLOTS, 0));
-            SendQueueShape shape = new SendQueueShape(SLOTS, 1, 0);
-            qp = setUp.add(endpoint.createQueuePair(new QueuePairSpec(pd, cq, null, SLOTS, 1, false, _ -> {}), shape));
+                    AccessFlags.LOCAL_WRITE | AccessFlags.BIND_WINDOW | REMOTE_ACCESS));
+            cq = setUp.add(endpoint.device().createCq(3 * SLOTS, 0));
+            SendQueueShape shape = new SendQueueShape(2 * SLOTS, 1, 0);
+            qp = setUp.add(endpoint.createQueuePair(new QueuePairSpec(pd, cq, null, SLOTS, 1, true, _ -> {}), shape));
             sends = new SendQueue(
                     qp,
                     new WrStagingArea(BATCH, BATCH),
-                    SendQueue.Budget.of(qp, shape, endpoint.device(), 1, SLOTS, new SharedCqCredits(0)),
+                    SendQueue.Budget.of(qp, shape, endpoint.device(), 1, 2 * SLOTS, new SharedCqCredits(0)),
                     this);
-            for (int slot = 0; slot < SLOTS; slot++) {
-                postReceive(slot);
+            for (int i = 0; i < Workload.MAX_DEPTH; i++) {
+ freeWindows.add(setUp.add(pd.allocateWindow()));
+ }
+ for (int slot = 0; slot < SLOTS; slot++) { postReceive(slot);
             }
             receives.flush();
             endpoint.connect(new ConnectParameters(privateData, 0, READ_DEPTH, ConnectParameters.INFINITE_RNR_RETRIES));
@@ -115,6 +126,14 @@ final class QpLink implements Resource, SendQueue.Observer {
         return region.rkey();
     }
 
+    /** Returns an rkey for the same memory as {@link #dataKey}, which the command's response must invalidate. */
+    int oneTimeDataKey() {
+        MemoryWindow window = freeWindows.remove();
+        int key = sends.bind(window, region, data, Limits.MAX_TRANSFER, REMOTE_ACCESS);
+        boundWindows.put(key, window);
+        return key;
+    }
+
     /** Returns the address at which to build the next message. */
     long message() {
         return messages + (long) (sent % SLOTS) * MESSAGE_BYTES;
@@ -145,7 +164,10 @@ final class QpLink implements Resource, SendQueue.Observer {
             } else if (ReceiveBatch.isReceive(WorkCompletion.id(completion))) {
                 int slot = ReceiveBatch.slot(WorkCompletion.id(completion));
                 postReceive(slot);
-                return responses + (long) slot * RESPONSE_BYTES;
+ if (WorkCompletion.invalidated(completion)) {
+ freeWindows.add(requireNonNull(boundWindows.remove(WorkCompletion.invalidatedKey(completion))));
+ }
+ return responses + (long) slot * RESPONSE_BYTES;
             } else {
                 sends.onCompletion(WorkCompletion.id(completion));
             }

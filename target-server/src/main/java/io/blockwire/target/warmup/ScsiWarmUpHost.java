@@ -64,7 +64,7 @@ final class ScsiWarmUpHost implements WarmUpHost {
             byte[] keys = ("InitiatorName=" + host + "\0TargetName=" + target + "\0" + link.keys()).getBytes(UTF_8);
             memory.asSlice(Bhs.LENGTH).copyFrom(MemorySegment.ofArray(keys));
             Bhs.start(Memory.ALL, bhs, IMMEDIATE | Bhs.LOGIN, TO_FULL_FEATURE, keys.length, 0);
-            BigEndian.put32(Memory.ALL, bhs + ISID, session);
+            BigEndian.put32(Memory.ALL, bhs + ISID, Integer.reverse(session)); // the top bits choose its format
             link.send(bhs, bhs + Bhs.LENGTH);
             if (BigEndian.get16(Memory.ALL, link.awaitResponse() + Bhs.LOGIN_STATUS) != 0) {
                 throw new FabricException("a login was refused");

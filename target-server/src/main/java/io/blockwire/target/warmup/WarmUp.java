@@ -82,6 +82,12 @@ public final class WarmUp {
         return timeIsUp.getAsBoolean() || hasYielded();
     }
 
+    private void run(WarmUpHost host, Io[] batch) {
+        host.submit(batch);
+        host.await(batch.length);
+        commands += batch.length;
+    }
+
     private void runConnections(WarmUpRig rig, int cycles) {
         try (Closer connected = new Closer()) {
             List<WarmUpHost> hosts = new ArrayList<>();
@@ -92,11 +98,10 @@ public final class WarmUp {
             List<Io[]> batches = Workload.cycle(rig.volumes(), random);
             for (int turn = 0; turn < cycles * hosts.size() && !isOver(); turn++) {
                 WarmUpHost host = hosts.get(turn % hosts.size());
-                for (Io[] batch : batches) {
-                    host.submit(batch);
-                    host.await(batch.length);
-                    commands += batch.length;
+                if (turn < hosts.size()) {
+                    run(host, Workload.largestBatch(rig.volumes(), random));
                 }
+                batches.forEach(batch -> run(host, batch));
                 host.runControlCommands();
             }
             for (WarmUpHost host : hosts) {

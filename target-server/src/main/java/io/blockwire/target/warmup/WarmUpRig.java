@@ -137,7 +137,7 @@ final class WarmUpRig implements Resource {
 
     /**
      * Connects a host to a listener. A {@code plain} host has the settings that Linux has by default. Another has
-     * digests, and no SQ flow control.
+ * digests, no SQ flow control and no remote invalidation.
      */
     WarmUpHost connect(int listener, boolean plain) {
         Address address = target.ports().get(listener).address();
@@ -147,7 +147,7 @@ final class WarmUpRig implements Resource {
             case NVME_RDMA ->
                 nvmeHost(
                         (qid, depth) -> new NvmeRdmaQueue(new QpLink(
-                                hostManager(), remote, new RdmaConnect(0, qid, depth, depth - 1, 0).encode())),
+                                hostManager(), remote, new RdmaConnect(0, qid, depth, depth - 1, 0).encode()), plain),
                         plain);
             case ISCSI -> scsiHost(new IscsiTcpLink(new SocketLink(remote), !plain));
             // Both sides' private data have the same format.

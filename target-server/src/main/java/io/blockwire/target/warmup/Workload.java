@@ -37,7 +37,7 @@ final class Workload {
             batches.add(batch(random, volume, 4, 8 * KIB, 50));
             batches.add(batch(random, volume, 4, 36 * KIB, 50));
             batches.add(batch(random, volume, 4, 128 * KIB, 0));
-            batches.add(batch(random, volume, 4, 1024 * KIB, 100)); // more than a new socket takes at once
+            
             Io read = new Io(Io.Kind.READ, volume, 0, PAGE / Io.BLOCK);
             Io write = new Io(Io.Kind.WRITE, volume, 0, PAGE / Io.BLOCK);
             batches.add(new Io[] {read, read, write, write, read, write}); // they wait in the range lock
@@ -45,6 +45,11 @@ final class Workload {
             batches.add(new Io[] {flush, flush});
         }
         return batches;
+    }
+
+    /** Returns a batch whose data is more than a new socket takes at once. */
+    static Io[] largestBatch(int volume, SplittableRandom random) {
+        return batch(random, volume, 4, 1024 * KIB, 100);
     }
 
     /** Returns a batch that is still in progress when its first response has arrived, for a host to abandon. */
