@@ -88,8 +88,11 @@ public record ReservationState(
     }
 
     /** Returns true if the host may read the volume or, with {@code write}, may write it. */
-    public boolean allows(String host, boolean write) {
-        if (isLegacyReservedByAnother(host)) {
+    @SuppressWarnings("ReferenceEquality")
+ public boolean allows(String host, boolean write) {
+ if (this == NONE) {
+ return true;
+ } else if (isLegacyReservedByAnother(host)) {
             return false;
         }
         return type == null

@@ -40,7 +40,7 @@ final class RangeLock {
     /** Added to a region's number to form its key, so that equal offsets of different volumes use different buckets. */
     private final long firstKey;
 
-    private final RangeTable longRanges = new RangeTable(1);
+    private final RangeTable longRanges = new RangeTable(1, true);
 
     /** The last sequence number given to a node, while {@link #longRanges} was locked. */
     private long arrivals;

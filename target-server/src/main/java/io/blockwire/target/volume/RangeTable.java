@@ -19,9 +19,11 @@ final class RangeTable {
 
     private final AtomicReferenceArray<@Nullable RangeNode> heads;
     private final int hashShift;
+ private final boolean shared;
 
-    /** {@code buckets} must be a power of two. */
-    RangeTable(int buckets) {
+    /** {@code buckets} must be a power of two. A table that is not {@code shared} is for one thread, and takes no locks. */
+ RangeTable(int buckets, boolean shared) {
+ this.shared = shared;
         heads = new AtomicReferenceArray<>(2 * buckets);
         hashShift = Long.SIZE - Integer.numberOfTrailingZeros(buckets);
     }
@@ -52,7 +54,7 @@ final class RangeTable {
     @SuppressWarnings("ReferenceEquality")
     @Nullable
     RangeNode lock(int bucket) {
-        RangeNode head = heads.getAndSet(2 * bucket, LOCKED);
+        RangeNode head = shared ? heads.getAndSet(2 * bucket, LOCKED) : heads.getPlain(2 * bucket);
         return head == LOCKED ? lockContended(bucket) : head;
     }
 

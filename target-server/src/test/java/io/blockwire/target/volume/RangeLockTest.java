@@ -24,7 +24,7 @@ class RangeLockTest {
     private static final int BLOCKS = 512;
 
     /** The smallest table that keeps one operation's regions apart. Unrelated ranges often share its buckets. */
-    private final RangeTable table = new RangeTable(64);
+    private final RangeTable table = new RangeTable(64, true);
 
     private final List<RangeLock> locks = List.of(new RangeLock(table, 0), new RangeLock(table, 7));
 

@@ -56,6 +56,10 @@ final class CqGroup implements PollSource {
 
     private boolean armed;
 
+ // The connection of the last completion. Completions come in runs for one QP.
+ private @Nullable RdmaConnection<?> lastConnection;
+ private int lastQpNumber;
+
     private record Refusal(RdmaConnection<?> connection, int errno) {}
 
     CqGroup(
@@ -93,11 +97,13 @@ final class CqGroup implements PollSource {
 
     void attach(int qpNumber, RdmaConnection<?> connection) {
         connections.put(qpNumber, connection);
+ lastConnection = null;
     }
 
     /** Forgets a QP. Call it only after the QP's destruction and a {@link #drain}, because QP numbers are reused. */
     void detach(int qpNumber) {
         connections.remove(qpNumber);
+ lastConnection = null;
     }
 
     /** Posts the receive WRs that are waiting to be reposted, and fails the connections whose WRs were refused. */
@@ -140,10 +146,18 @@ final class CqGroup implements PollSource {
         }
     }
 
+    private @Nullable RdmaConnection<?> connectionOf(int qpNumber) {
+        if (lastConnection == null || qpNumber != lastQpNumber) {
+            lastQpNumber = qpNumber;
+            lastConnection = connections.get(qpNumber);
+        }
+        return lastConnection;
+    }
+
     private void dispatch(long wc) {
         long id = WorkCompletion.id(wc);
         int status = WorkCompletion.status(wc);
-        RdmaConnection<?> connection = connections.get(WorkCompletion.qp(wc));
+        RdmaConnection<?> connection = connectionOf(WorkCompletion.qp(wc));
         if (connection != null && status != WorkCompletion.SUCCESS) {
             connection.onError(status);
         }
