@@ -75,10 +75,10 @@ final class CephPathStateMonitor {
     }
 
     boolean hasSharedVolumes() {
- return !entries.isEmpty();
- }
+        return !entries.isEmpty();
+    }
 
- private void reportPathState(Entry entry) {
+    private void reportPathState(Entry entry) {
         cores.onPathChange(entry.nqn, entry.volumeEntry.number());
         String text = switch (entry.guard.pathState()) {
             case OPTIMIZED -> "hosts are told to prefer this gateway";

@@ -1,5 +1,4 @@
 package io.blockwire.target;
-import java.util.function.IntConsumer;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
@@ -41,6 +40,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -163,7 +163,7 @@ public final class Target implements Resource {
             listeners.commit(service.listeners());
             catalog.reconcile();
             conductor.onTick(this::tick);
- conductor.afterTicks(_ -> afterTicks());
+            conductor.afterTicks(_ -> afterTicks());
             resources = setUp.transfer();
         }
     }

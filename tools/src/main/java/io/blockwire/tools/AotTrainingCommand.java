@@ -1,8 +1,6 @@
 package io.blockwire.tools;
-import java.util.stream.Stream;
-import io.blockwire.fabric.FabricException;
 
-import io.blockwire.target.daemon.Cli;
+import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
 import io.blockwire.wire.nvme.Nqn;
 import java.io.IOException;
@@ -16,6 +14,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Parameters;
 
@@ -53,7 +52,11 @@ final class AotTrainingCommand implements Callable<Integer> {
                 Files.copy(file, secondState.resolve(file.getFileName()));
             }
         }
-        serve("--state-dir=" + secondState, "--listen=iscsi://127.0.0.1:0", "ram:4M", folder.resolve("second.img") + ",size=4M");
+        serve(
+                "--state-dir=" + secondState,
+                "--listen=iscsi://127.0.0.1:0",
+                "ram:4M",
+                folder.resolve("second.img") + ",size=4M");
         List<String> addresses =
                 LISTENER.matcher(banner).results().map(found -> found.group(1)).toList();
         for (String address : addresses) {
@@ -84,7 +87,8 @@ final class AotTrainingCommand implements Callable<Integer> {
 
     /** Starts a daemon on a thread of its own, and returns what it has printed once it is ready. */
     private static String serve(String... arguments) {
-        String[] line = Stream.concat(Stream.of("serve", "--pool-size=32M"), Stream.of(arguments)).toArray(String[]::new);
+        String[] line = Stream.concat(Stream.of("serve", "--pool-size=32M"), Stream.of(arguments))
+                .toArray(String[]::new);
         StringWriter banner = new StringWriter();
         Thread daemon = Thread.ofPlatform()
                 .daemon()

@@ -60,7 +60,9 @@ public final class Main {
                 .filter(command -> args.length > 0
                         && command.getAnnotation(CommandLine.Command.class)
                                 .name()
-                                .equals(args[0])) .limit(1) .toList();
+                                .equals(args[0]))
+                .limit(1)
+                .toList();
         System.exit(commandLine(named.isEmpty() ? COMMANDS : named).execute(args));
     }
 }

@@ -6,6 +6,7 @@ import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.admission.AdmissionDemand;
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.admission.RateLimit;
+import io.blockwire.target.ram.ZeroCopyReceiver;
 import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.telemetry.LatencyHistogram;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,7 @@ public abstract class Command implements AdmissionDemand {
     }
 
     /** The request that carries a command. Its methods are called on the poller thread. */
-    public interface Owner extends ZeroCopySender {
+    public interface Owner extends ZeroCopySender, ZeroCopyReceiver {
         /** Reports that the command has finished {@link Command#execute executing}. */
         void onExecuted();
     }
@@ -120,6 +121,10 @@ public abstract class Command implements AdmissionDemand {
     }
 
     public final ZeroCopySender sender() {
+        return owner;
+    }
+
+    public final ZeroCopyReceiver receiver() {
         return owner;
     }
 

@@ -1,12 +1,12 @@
 package io.blockwire.target.daemon;
-import io.blockwire.target.runtime.Conductor;
-import java.util.function.IntConsumer;
 
+import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.telemetry.Trace;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
 
 /**
  * A timer that records JVM pauses in the trace: long garbage collections, and periods in which the process did not run.
@@ -17,7 +17,7 @@ final class JvmPauseMonitor implements IntConsumer {
     private static final long LONG_COLLECTION_MS = 5;
     /**
      * A pause is traced if two runs of the timer are at least this far apart, not counting garbage collection or the
- * further ticks of a batch.
+     * further ticks of a batch.
      */
     private static final long LONG_GAP_MS = 500;
 

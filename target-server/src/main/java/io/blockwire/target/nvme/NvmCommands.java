@@ -136,7 +136,7 @@ final class NvmCommands {
         long offset = command.slba() << channel.blockShift();
         switch (command.opcode()) {
             case Opcode.READ -> io.read(offset, command.length(), command.data(), command.fua(), command.sender());
-            case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.fua());
+            case Opcode.WRITE -> io.write(offset, command.length(), command.data(), command.fua(), command.receiver());
             case Opcode.COMPARE -> io.compare(offset, command.length(), command.data());
             case Opcode.FLUSH -> io.flush();
             case Opcode.WRITE_ZEROES ->

@@ -89,10 +89,10 @@ public record ReservationState(
 
     /** Returns true if the host may read the volume or, with {@code write}, may write it. */
     @SuppressWarnings("ReferenceEquality")
- public boolean allows(String host, boolean write) {
- if (this == NONE) {
- return true;
- } else if (isLegacyReservedByAnother(host)) {
+    public boolean allows(String host, boolean write) {
+        if (this == NONE) {
+            return true;
+        } else if (isLegacyReservedByAnother(host)) {
             return false;
         }
         return type == null

@@ -1,5 +1,4 @@
 package io.blockwire.target.runtime;
-import java.util.function.IntConsumer;
 
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Epoll;
@@ -8,6 +7,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
 import java.util.function.LongSupplier;
 
 /**

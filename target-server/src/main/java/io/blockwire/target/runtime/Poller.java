@@ -60,7 +60,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private long nowNs;
     private boolean nowIsCached;
 
- private volatile boolean hasWorked;
+    private volatile boolean hasWorked;
 
     public Poller(int index, CounterRow counters, LongSupplier clock) {
         this.clock = clock;

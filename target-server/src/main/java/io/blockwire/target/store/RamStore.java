@@ -99,6 +99,12 @@ public final class RamStore implements Store {
     }
 
     @Override
+    public long writableAddressOf(long position, long length) {
+        RamRegion region = regionOf(position, length);
+        return region != null && region.unpinnedBytes(position, length) == length ? region.addressOf(position) : 0;
+    }
+
+    @Override
     public @Nullable RamRegion regionOf(long position, long length) {
         RamRegion region = regionAt(position);
         return position + length <= region.end() ? region : null;

@@ -60,6 +60,11 @@ public interface Store extends Resource {
         return 0;
     }
 
+    /** Returns the address at which the holder of a range's exclusive lock may write it, or 0 if there is none. */
+    default long writableAddressOf(long position, long length) {
+        return 0;
+    }
+
     /** Returns the region of memory that holds all of a range and that a device may register, or null if none does. */
     default @Nullable RamRegion regionOf(long position, long length) {
         return null;

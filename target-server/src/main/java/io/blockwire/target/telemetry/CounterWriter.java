@@ -106,7 +106,10 @@ final class CounterWriter implements Resource {
     private boolean writeRows(int first, int end) {
         boolean written = true;
         int endOfUsed = Math.clamp(table.rowsEverUsed(), first, end);
-        chunk.asSlice((long) (endOfUsed - first) * CounterTable.ROW_BYTES, (long) (end - endOfUsed) * CounterTable.ROW_BYTES).fill((byte) 0);
+        chunk.asSlice(
+                        (long) (endOfUsed - first) * CounterTable.ROW_BYTES,
+                        (long) (end - endOfUsed) * CounterTable.ROW_BYTES)
+                .fill((byte) 0);
         for (int index = first; index < endOfUsed; index++) {
             MemorySegment row = chunk.asSlice((long) (index - first) * CounterTable.ROW_BYTES, CounterTable.ROW_BYTES);
             long version = table.copyRow(index, row);

@@ -103,10 +103,10 @@ final class AcceptQueue {
     }
 
     boolean isEmpty() {
- return waiting.isEmpty();
- }
+        return waiting.isEmpty();
+    }
 
- /** Refuses the matching connections that are waiting. */
+    /** Refuses the matching connections that are waiting. */
     void refuse(Predicate<PendingConnection> which) {
         List<PendingConnection> refused = new ArrayList<>();
         waiting.values().forEach(ofPeer -> ofPeer.removeIf(pending -> which.test(pending) && refused.add(pending)));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.store.DiskContext;
+import io.blockwire.target.store.Store;
 import io.blockwire.target.store.StoreOp;
 import org.jspecify.annotations.Nullable;
 
@@ -56,7 +57,7 @@ final class ChunkedOperation {
         expected = chain;
     }
 
-    Segment expected() {
+    private Segment expected() {
         return requireNonNull(expected);
     }
 
@@ -70,6 +71,17 @@ final class ChunkedOperation {
 
     void reset() {
         progress = 0;
+    }
+
+    /** Starts a compare-and-write as one request, and returns true, if the store can do that. */
+    boolean startComparingInStore(Store store, long offset, long length, @Nullable Segment data) {
+        boolean can = store.comparesAndWrites(length)
+                && Math.min(expected().length(), requireNonNull(data).length()) >= length;
+        if (can) {
+            op.expect(expected().address());
+            io.startOnStore(StoreOp.Action.COMPARE_AND_WRITE, offset, length, data);
+        }
+        return can;
     }
 
     /** Records the result of a compare-and-write that the store did as one request. */

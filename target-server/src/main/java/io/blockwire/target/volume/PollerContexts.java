@@ -37,7 +37,8 @@ public final class PollerContexts {
         nodePools = diskContexts.stream().map(_ -> new RangeLock.NodePool()).toList();
         lockQueues = nodePools.stream().map(RangeLockQueue::new).toList();
         IntStream.range(0, pollers()).forEach(i -> diskContexts.get(i).runBeforeSubmit(lockQueues.get(i)::flush));
-        rangeTable = new RangeTable(Math.min(Integer.highestOneBit(pollers() * BUCKETS_PER_POLLER), MAX_BUCKETS), pollers() > 1);
+        rangeTable = new RangeTable(
+                Math.min(Integer.highestOneBit(pollers() * BUCKETS_PER_POLLER), MAX_BUCKETS), pollers() > 1);
     }
 
     /** Returns the overlays that all RAM volumes share. The first call reserves their address space. */

@@ -19,11 +19,11 @@ final class RangeTable {
 
     private final AtomicReferenceArray<@Nullable RangeNode> heads;
     private final int hashShift;
- private final boolean shared;
+    private final boolean shared;
 
     /** {@code buckets} must be a power of two. A table that is not {@code shared} is for one thread, and takes no locks. */
- RangeTable(int buckets, boolean shared) {
- this.shared = shared;
+    RangeTable(int buckets, boolean shared) {
+        this.shared = shared;
         heads = new AtomicReferenceArray<>(2 * buckets);
         hashShift = Long.SIZE - Integer.numberOfTrailingZeros(buckets);
     }

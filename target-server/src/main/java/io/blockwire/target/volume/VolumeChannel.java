@@ -134,6 +134,13 @@ public final class VolumeChannel {
         statistics.setOpaque(indexOf(statistic), statistics.getPlain(indexOf(statistic)) + amount);
     }
 
+    /** Counts an operation that the store has failed, and tells the volume. */
+    void onStoreError(int errno, Outcome outcome) {
+        volume.onStoreError(errno);
+        count(Statistic.ERRORS, 1);
+        count(Statistic.MEDIA_ERRORS, outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR ? 1 : 0);
+    }
+
     long get(Statistic statistic) {
         return statistics.getOpaque(indexOf(statistic));
     }

@@ -3,6 +3,7 @@ package io.blockwire.target.volume;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.target.ram.ZeroCopyReceiver;
 import io.blockwire.target.ram.ZeroCopySender;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Permits;
@@ -73,6 +74,7 @@ public final class VolumeIo extends Resumable {
     private boolean cancelled;
     private boolean deferred;
     private ZeroCopySender sender = ZeroCopySender.NONE;
+    private ZeroCopyReceiver receiver = ZeroCopyReceiver.NONE;
 
     /** Whether the loop in {@link #resume} is running. */
     private boolean advancing;
@@ -130,7 +132,13 @@ public final class VolumeIo extends Resumable {
     }
 
     public void write(long at, int bytes, @Nullable Segment chain, boolean durable) {
+        write(at, bytes, chain, durable, ZeroCopyReceiver.NONE);
+    }
+
+    /** Writes data that {@code transport} may still hold. It is taken only if the write does not have to wait. */
+    public void write(long at, int bytes, @Nullable Segment chain, boolean durable, ZeroCopyReceiver transport) {
         data = chain;
+        receiver = transport;
         change(Operation.WRITE, at, bytes, durable);
     }
 
@@ -328,7 +336,7 @@ public final class VolumeIo extends Resumable {
     private void firstStoreRequest() {
         switch (operation) {
             case READ -> startRead();
-            case WRITE -> startOnStore(StoreOp.Action.WRITE, offset, length, data);
+            case WRITE -> startWrite();
             case DISCARD -> startOnStore(StoreOp.Action.DISCARD, offset, length, null);
             case ZERO -> startOnStore(StoreOp.Action.ZERO, offset, length, null);
             case ZERO_SPARSE -> startOnStore(StoreOp.Action.ZERO_SPARSE, offset, length, null);
@@ -337,8 +345,7 @@ public final class VolumeIo extends Resumable {
             case UNORDERED_FLUSH -> startOnStore(StoreOp.Action.SYNC, 0, 0, null);
             case BARRIER -> finish(Outcome.OK);
             case HOLD -> finishKeepingRangeLock();
-            case COMPARE_AND_WRITE -> startCompareAndWrite(chunks.expected());
-            case COMPARE, OR, COPY -> startChunks();
+            case COMPARE_AND_WRITE, COMPARE, OR, COPY -> startChunks();
         }
     }
 
@@ -356,6 +363,18 @@ public final class VolumeIo extends Resumable {
         }
     }
 
+    private void startWrite() {
+        boolean pending = receiver.hasPendingData();
+        long address = pending ? volume().store().writableAddressOf(offset, length) : 0;
+        if (pending && !receiver.receivePendingData(address)) {
+            finish(Outcome.CANCELLED);
+        } else if (address != 0) {
+            finish(Outcome.OK);
+        } else {
+            startOnStore(StoreOp.Action.WRITE, offset, length, data);
+        }
+    }
+
     /** Syncs the store for a flush, if needed. A sync that started after the flush arrived already satisfies it. */
     private void sync() {
         SyncState syncs = volume().syncs();
@@ -367,19 +386,12 @@ public final class VolumeIo extends Resumable {
         }
     }
 
-    private void startCompareAndWrite(Segment old) {
-        if (volume().store().comparesAndWrites(length)
-                && Math.min(old.length(), requireNonNull(data).length()) >= length) {
-            op.expect(old.address());
-            startOnStore(StoreOp.Action.COMPARE_AND_WRITE, offset, length, data);
-        } else {
-            startChunks();
-        }
-    }
-
     private void startChunks() {
-        chunks.takeScratch();
-        readChunk();
+        if (operation != Operation.COMPARE_AND_WRITE
+                || !chunks.startComparingInStore(volume().store(), offset, length, data)) {
+            chunks.takeScratch();
+            readChunk();
+        }
     }
 
     private void readChunk() {
@@ -424,10 +436,7 @@ public final class VolumeIo extends Resumable {
         if (syncFailed && outcome != Outcome.NO_SPACE) {
             outcome = Outcome.WRITE_ERROR;
         }
-        boolean mediaError = outcome == Outcome.READ_ERROR || outcome == Outcome.WRITE_ERROR;
-        volume().onStoreError(errno);
-        channel().count(VolumeChannel.Statistic.ERRORS, 1);
-        channel().count(VolumeChannel.Statistic.MEDIA_ERRORS, mediaError ? 1 : 0);
+        channel().onStoreError(errno, outcome);
         if (syncFailed) {
             stage = Stage.RECORDING_FAILURE;
             volume().syncs().fail(outcome, this::resumeOnPoller);

@@ -17,7 +17,13 @@ record NvmeRdmaQueue(QpLink link, boolean invalidates) implements NvmeWarmUpHost
             link.send(Sqe.LENGTH + bytes);
         } else {
             boolean oneTime = invalidates && bytes > 0;
- Sgl.putKeyed(Memory.ALL, capsule + Sqe.SGL, oneTime ? Sgl.KEYED_INVALIDATE : Sgl.KEYED, link.dataAddress(), bytes, oneTime ? link.oneTimeDataKey() : link.dataKey());
+            Sgl.putKeyed(
+                    Memory.ALL,
+                    capsule + Sqe.SGL,
+                    oneTime ? Sgl.KEYED_INVALIDATE : Sgl.KEYED,
+                    link.dataAddress(),
+                    bytes,
+                    oneTime ? link.oneTimeDataKey() : link.dataKey());
             link.send(Sqe.LENGTH);
         }
     }

@@ -53,7 +53,7 @@ final class NvmeWarmUpHost implements WarmUpHost {
             int cntlid = connect(
                     admin, new Connect(0, depth - 1, flowControl, 0, id, Connect.DYNAMIC_CNTLID, subsystem, host));
             configure(ENABLE);
-io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
+            io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
             connect(io, new Connect(1, Workload.MAX_DEPTH - 1, flowControl, 0, id, cntlid, subsystem, host));
             resources = setUp.transfer();
         }

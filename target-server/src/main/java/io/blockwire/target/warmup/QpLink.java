@@ -1,7 +1,6 @@
 package io.blockwire.target.warmup;
+
 import static java.util.Objects.requireNonNull;
-import org.agrona.collections.Int2ObjectHashMap;
-import io.blockwire.fabric.rdma.MemoryWindow;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
@@ -15,6 +14,7 @@ import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.ConnectParameters;
 import io.blockwire.fabric.rdma.ConnectionManager;
 import io.blockwire.fabric.rdma.MemoryRegion;
+import io.blockwire.fabric.rdma.MemoryWindow;
 import io.blockwire.fabric.rdma.ProtectionDomain;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.QueuePairSpec;
@@ -29,6 +29,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import org.agrona.collections.Int2ObjectHashMap;
 
 /**
  * A warm-up host's QP, with buffers for its messages and one buffer that the data of all commands shares. The
@@ -43,7 +44,7 @@ final class QpLink implements Resource, SendQueue.Observer {
     private static final int RESOLVE_TIMEOUT_MS = 5000;
     private static final int READ_DEPTH = 16;
     private static final int BATCH = 32;
- private static final int REMOTE_ACCESS = AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
+    private static final int REMOTE_ACCESS = AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE;
 
     private final Wait wait = new Wait();
     private final Deque<CmEndpoint.Event> events = new ArrayDeque<>();
@@ -55,9 +56,10 @@ final class QpLink implements Resource, SendQueue.Observer {
     private final MemoryRegion region;
     private final CompletionQueue cq;
 
- /** The windows that no command uses. A window is free again when a response has invalidated its rkey. */
- private final Deque<MemoryWindow> freeWindows = new ArrayDeque<>();
- private final Int2ObjectHashMap<MemoryWindow> boundWindows = new Int2ObjectHashMap<>();
+    /** The windows that no command uses. A window is free again when a response has invalidated its rkey. */
+    private final Deque<MemoryWindow> freeWindows = new ArrayDeque<>();
+
+    private final Int2ObjectHashMap<MemoryWindow> boundWindows = new Int2ObjectHashMap<>();
 
     private final QueuePair qp;
     private final SendQueue sends;
@@ -91,9 +93,10 @@ final class QpLink implements Resource, SendQueue.Observer {
                     SendQueue.Budget.of(qp, shape, endpoint.device(), 1, 2 * SLOTS, new SharedCqCredits(0)),
                     this);
             for (int i = 0; i < Workload.MAX_DEPTH; i++) {
- freeWindows.add(setUp.add(pd.allocateWindow()));
- }
- for (int slot = 0; slot < SLOTS; slot++) { postReceive(slot);
+                freeWindows.add(setUp.add(pd.allocateWindow()));
+            }
+            for (int slot = 0; slot < SLOTS; slot++) {
+                postReceive(slot);
             }
             receives.flush();
             endpoint.connect(new ConnectParameters(privateData, 0, READ_DEPTH, ConnectParameters.INFINITE_RNR_RETRIES));
@@ -164,10 +167,10 @@ final class QpLink implements Resource, SendQueue.Observer {
             } else if (ReceiveBatch.isReceive(WorkCompletion.id(completion))) {
                 int slot = ReceiveBatch.slot(WorkCompletion.id(completion));
                 postReceive(slot);
- if (WorkCompletion.invalidated(completion)) {
- freeWindows.add(requireNonNull(boundWindows.remove(WorkCompletion.invalidatedKey(completion))));
- }
- return responses + (long) slot * RESPONSE_BYTES;
+                if (WorkCompletion.invalidated(completion)) {
+                    freeWindows.add(requireNonNull(boundWindows.remove(WorkCompletion.invalidatedKey(completion))));
+                }
+                return responses + (long) slot * RESPONSE_BYTES;
             } else {
                 sends.onCompletion(WorkCompletion.id(completion));
             }

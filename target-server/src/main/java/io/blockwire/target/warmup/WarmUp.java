@@ -106,8 +106,9 @@ public final class WarmUp {
             }
             for (WarmUpHost host : hosts) {
                 host.submit(Workload.longBatch(rig.volumes(), random));
-                host.await(1); }
- hosts.stream().limit(1).forEach(WarmUpHost::shutDown);
+                host.await(1);
+            }
+            hosts.stream().limit(1).forEach(WarmUpHost::shutDown);
         }
     }
 }

@@ -13,6 +13,6 @@ interface WarmUpHost extends Resource {
     /** Sends a keep-alive and a command that the conductor executes, and waits for their responses. */
     void runControlCommands();
 
- /** Announces an orderly end, where the protocol has the target flush its volumes for that. */
- default void shutDown() {}
+    /** Announces an orderly end, where the protocol has the target flush its volumes for that. */
+    default void shutDown() {}
 }

@@ -137,7 +137,7 @@ final class WarmUpRig implements Resource {
 
     /**
      * Connects a host to a listener. A {@code plain} host has the settings that Linux has by default. Another has
- * digests, no SQ flow control and no remote invalidation.
+     * digests, no SQ flow control and no remote invalidation.
      */
     WarmUpHost connect(int listener, boolean plain) {
         Address address = target.ports().get(listener).address();
@@ -146,8 +146,10 @@ final class WarmUpRig implements Resource {
             case NVME_TCP -> nvmeHost((_, _) -> new NvmeTcpQueue(new SocketLink(remote), !plain), plain);
             case NVME_RDMA ->
                 nvmeHost(
-                        (qid, depth) -> new NvmeRdmaQueue(new QpLink(
-                                hostManager(), remote, new RdmaConnect(0, qid, depth, depth - 1, 0).encode()), plain),
+                        (qid, depth) -> new NvmeRdmaQueue(
+                                new QpLink(
+                                        hostManager(), remote, new RdmaConnect(0, qid, depth, depth - 1, 0).encode()),
+                                plain),
                         plain);
             case ISCSI -> scsiHost(new IscsiTcpLink(new SocketLink(remote), !plain));
             // Both sides' private data have the same format.

@@ -37,7 +37,7 @@ final class Workload {
             batches.add(batch(random, volume, 4, 8 * KIB, 50));
             batches.add(batch(random, volume, 4, 36 * KIB, 50));
             batches.add(batch(random, volume, 4, 128 * KIB, 0));
-            
+
             Io read = new Io(Io.Kind.READ, volume, 0, PAGE / Io.BLOCK);
             Io write = new Io(Io.Kind.WRITE, volume, 0, PAGE / Io.BLOCK);
             batches.add(new Io[] {read, read, write, write, read, write}); // they wait in the range lock

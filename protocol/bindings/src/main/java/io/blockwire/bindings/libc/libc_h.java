@@ -473,42 +473,6 @@ public class libc_h extends libc_h$shared {
     public static int SEEK_END() {
         return SEEK_END;
     }
-    private static final int FIEMAP_FLAG_CACHE = (int)4L;
-    /**
-     * {@snippet lang=c :
-     * #define FIEMAP_FLAG_CACHE 4
-     * }
-     */
-    public static int FIEMAP_FLAG_CACHE() {
-        return FIEMAP_FLAG_CACHE;
-    }
-    private static final int FIEMAP_EXTENT_LAST = (int)1L;
-    /**
-     * {@snippet lang=c :
-     * #define FIEMAP_EXTENT_LAST 1
-     * }
-     */
-    public static int FIEMAP_EXTENT_LAST() {
-        return FIEMAP_EXTENT_LAST;
-    }
-    private static final int FIEMAP_EXTENT_UNWRITTEN = (int)2048L;
-    /**
-     * {@snippet lang=c :
-     * #define FIEMAP_EXTENT_UNWRITTEN 2048
-     * }
-     */
-    public static int FIEMAP_EXTENT_UNWRITTEN() {
-        return FIEMAP_EXTENT_UNWRITTEN;
-    }
-    private static final int FIEMAP_EXTENT_MERGED = (int)4096L;
-    /**
-     * {@snippet lang=c :
-     * #define FIEMAP_EXTENT_MERGED 4096
-     * }
-     */
-    public static int FIEMAP_EXTENT_MERGED() {
-        return FIEMAP_EXTENT_MERGED;
-    }
     private static final int SEEK_DATA = (int)3L;
     /**
      * {@snippet lang=c :
@@ -688,6 +652,15 @@ public class libc_h extends libc_h$shared {
      */
     public static int IN_Q_OVERFLOW() {
         return IN_Q_OVERFLOW;
+    }
+    private static final int FIONREAD = (int)21531L;
+    /**
+     * {@snippet lang=c :
+     * #define FIONREAD 21531
+     * }
+     */
+    public static int FIONREAD() {
+        return FIONREAD;
     }
     private static final int MAP_HUGETLB = (int)262144L;
     /**
@@ -1023,24 +996,6 @@ public class libc_h extends libc_h$shared {
      */
     public static int IORING_OP_FALLOCATE() {
         return IORING_OP_FALLOCATE;
-    }
-    private static final int IORING_OP_READ = (int)22L;
-    /**
-     * {@snippet lang=c :
-     * enum io_uring_op.IORING_OP_READ = 22
-     * }
-     */
-    public static int IORING_OP_READ() {
-        return IORING_OP_READ;
-    }
-    private static final int IORING_OP_WRITE = (int)23L;
-    /**
-     * {@snippet lang=c :
-     * enum io_uring_op.IORING_OP_WRITE = 23
-     * }
-     */
-    public static int IORING_OP_WRITE() {
-        return IORING_OP_WRITE;
     }
     private static final int IORING_REGISTER_IOWQ_MAX_WORKERS = (int)19L;
     /**
@@ -3917,15 +3872,6 @@ public class libc_h extends libc_h$shared {
     public static int O_CLOEXEC() {
         return O_CLOEXEC;
     }
-    private static final int O_NOATIME = (int)262144L;
-    /**
-     * {@snippet lang=c :
-     * #define O_NOATIME 262144
-     * }
-     */
-    public static int O_NOATIME() {
-        return O_NOATIME;
-    }
     private static final int O_PATH = (int)2097152L;
     /**
      * {@snippet lang=c :
@@ -3979,15 +3925,6 @@ public class libc_h extends libc_h$shared {
      */
     public static int BLKDISCARD() {
         return BLKDISCARD;
-    }
-    private static final long FS_IOC_FIEMAP = 3223348747L;
-    /**
-     * {@snippet lang=c :
-     * #define FS_IOC_FIEMAP 3223348747
-     * }
-     */
-    public static long FS_IOC_FIEMAP() {
-        return FS_IOC_FIEMAP;
     }
     private static final int IOSQE_ASYNC = (int)16L;
     /**

@@ -67,7 +67,7 @@ final class IoUringDiskQueue implements DiskQueue {
     private boolean submittedAsync;
 
     private boolean sleepsForWorkers;
- private long nextYieldNs = System.nanoTime();
+    private long nextYieldNs = System.nanoTime();
 
     IoUringDiskQueue(IoUring ring, DiskQueue threads) {
         this.ring = ring;
@@ -130,7 +130,7 @@ final class IoUringDiskQueue implements DiskQueue {
 
     private void prepare(DiskOp op) {
         submittedAsync |= op.forceAsync;
- sleepsForWorkers &= op.forceAsync;
+        sleepsForWorkers &= op.forceAsync;
         long iovecs = iovecArrays.address() + ring.nextIndex() * DiskOp.IOVEC_ARRAY_SIZE;
         long sqe = ring.nextSqe();
         int slot = freeSlots[--free];

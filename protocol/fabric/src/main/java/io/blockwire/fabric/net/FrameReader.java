@@ -1,5 +1,7 @@
 package io.blockwire.fabric.net;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
@@ -58,6 +60,7 @@ public abstract class FrameReader {
     private final int savedCapacity;
     private final long buffer;
     private final int capacity;
+    private final Segment contiguous = new Segment();
     private State state = State.HEADER;
     /** The offset of the first unparsed byte in the input buffer. The valid bytes end at {@code limit}. */
     private int position;
@@ -78,6 +81,8 @@ public abstract class FrameReader {
 
     private int segmentOffset;
     private int dataLeft;
+
+    private int iovecBytes;
 
     /**
      * Creates a reader for {@code socket}.
@@ -210,8 +215,48 @@ public abstract class FrameReader {
         return limit - position - padding - digestLength >= dataLength ? buffer + position : 0;
     }
 
+    /**
+     * Returns whether all of the current frame's data has arrived, though not all of it in the input buffer, and has no
+     * digest to check. Call it from {@link #onHeader}. If it is true, {@link #takeData} needs nothing from the peer.
+     */
+    public final boolean canTakeData() {
+        int buffered = limit - position;
+        return digestLength == 0 && buffered < dataLength && socket.available() >= dataLength - buffered;
+    }
+
+    /**
+     * Moves all of the current frame's data to {@code address}, or to the destination from {@link #into} if that is 0.
+     * Returns false, having stopped the reader, if the socket has failed.
+     */
+    public final boolean takeData(long address) {
+        if (address != 0) {
+            into(contiguous.set(address, dataLength, null), 0);
+        }
+        // The socket's part goes first, so that a failure leaves the destination as it was.
+        Segment destination = requireNonNull(chain);
+        int buffered = limit - position;
+        advance(buffered);
+        while (dataLeft > 0) {
+            long result = socket.readv(iovecs, putDataIovecs());
+            if (result <= 0) {
+                stop();
+                return false;
+            }
+            reads++;
+            advance((int) result);
+        }
+        into(destination, chainOffset);
+        copyBufferedData();
+        dataLeft = 0;
+        return true;
+    }
+
     public final void stop() {
         state = State.STOPPED;
+    }
+
+    public final boolean isStopped() {
+        return state == State.STOPPED;
     }
 
     /** Returns the number of read system calls that have returned data. */
@@ -235,15 +280,8 @@ public abstract class FrameReader {
     public final boolean read() {
         for (int i = 0; i < MAX_READS_PER_CALL && isReading(); i++) {
             restoreInput();
-            int count = 0;
-            int direct = 0;
-            int offset = segmentOffset;
-            for (Segment link = segment; state == State.DATA && link != null && direct < dataLeft; link = link.next()) {
-                int bytes = Math.min(link.length() - offset, dataLeft - direct);
-                TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, link.address() + offset, bytes);
-                direct += bytes;
-                offset = 0;
-            }
+            int count = putDataIovecs();
+            int direct = iovecBytes;
             int ahead = expectsLargeData() || mayPause() ? SHORT_LOOK_AHEAD : capacity - limit;
             TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, buffer + limit, ahead);
             long result = socket.readv(iovecs, count);
@@ -262,6 +300,20 @@ public abstract class FrameReader {
             }
         }
         return !isReading();
+    }
+
+    /** Describes the rest of the data's destination in iovecs, and returns their number. Sets {@link #iovecBytes}. */
+    private int putDataIovecs() {
+        int count = 0;
+        int offset = segmentOffset;
+        iovecBytes = 0;
+        for (Segment link = segment; state == State.DATA && link != null && iovecBytes < dataLeft; link = link.next()) {
+            int bytes = Math.min(link.length() - offset, dataLeft - iovecBytes);
+            TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, link.address() + offset, bytes);
+            iovecBytes += bytes;
+            offset = 0;
+        }
+        return count;
     }
 
     private boolean isReading() {
@@ -287,7 +339,7 @@ public abstract class FrameReader {
         }
     }
 
-    private boolean parseData() {
+    private void copyBufferedData() {
         while (dataLeft > 0 && position < limit) {
             int count = Math.min(dataLeft, limit - position);
             if (segment == null) {
@@ -302,6 +354,10 @@ public abstract class FrameReader {
             position += count;
             advance(count);
         }
+    }
+
+    private boolean parseData() {
+        copyBufferedData();
         if (dataLeft > 0) {
             return false;
         }

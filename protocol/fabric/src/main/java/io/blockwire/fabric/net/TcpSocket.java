@@ -59,6 +59,7 @@ public final class TcpSocket implements Resource {
             NativeFunction.of("getsockopt", libc_h.getsockopt$address(), libc_h.getsockopt$descriptor());
     private static final NativeFunction GET_NAME =
             NativeFunction.of("getsockname", libc_h.getsockname$address(), libc_h.getsockname$descriptor());
+    private static final MemorySegment IOCTL = libc_h.ioctl.address();
     private static final MemorySegment READV = libc_h.readv$address();
     /** The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
     private static final MemorySegment WRITEV = libc_h.writev$address();
@@ -200,6 +201,12 @@ public final class TcpSocket implements Resource {
 
     static long iovecLength(long at) {
         return Memory.getLong(at + IOVEC_LENGTH);
+    }
+
+    /** Returns how many bytes have arrived and are unread. They stay readable even if the peer resets the connection. */
+    public int available() {
+        long result = LibcCalls.withErrno(IOCTL, callState, fd, libc_h.FIONREAD(), oneIovec.address(), 0, 0);
+        return (int) result == 0 ? Memory.getInt(oneIovec.address()) : 0;
     }
 
     /** Returns the number of bytes read, 0 if no input is available, or a negative failure (see {@link #CLOSED}). */

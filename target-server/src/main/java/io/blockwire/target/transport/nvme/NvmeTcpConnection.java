@@ -45,6 +45,9 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
      */
     private static final int ADMIN_REQUESTS = 2 * Limits.ASYNC_EVENT_REQUESTS;
 
+    /** The length from which the copy of a write's data costs more than the two system calls that avoid it. */
+    private static final int MIN_DIRECT_WRITE = 32 << 10;
+
     // The offsets in the connection's own memory. The first request, for the Connect, takes as much in-capsule data as
     // an admin command may have. An I/O queue has a second urgent request, because a fused pair needs two.
     private static final int SECOND_PAGE = Pdu.ADMIN_IN_CAPSULE;
@@ -283,7 +286,39 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
             current = request;
             reader.into(requireNonNull(request.nvme.data()), request.received());
             request.onData(dataLength);
+            if (dataLength == request.nvme.length()
+                    && dataLength >= MIN_DIRECT_WRITE
+                    && request.nvme.isWriteToMemory()
+                    && !isFused(request.sqe)
+                    && reader.canTakeData()) {
+                executeFromSocket(request);
+            }
         }
+    }
+
+    /**
+     * Executes a write whose data is all in the socket, so that a RAM volume can read it from there. A host that dies
+     * cannot leave half of such a write. If the write has to wait, its data is moved to its buffers.
+     */
+    private void executeFromSocket(NvmeTcpRequest request) {
+        current = null;
+        request.setPendingData(reader);
+        onDataComplete(request);
+        if (request.hasPendingData() && request.isEnding()) {
+            request.setPendingData(null);
+            reader.drop();
+        } else if (request.hasPendingData()) {
+            boolean _ = request.receivePendingData(0);
+        }
+        if (reader.isStopped()) {
+            onEnd(null);
+        }
+    }
+
+    private void onDataComplete(NvmeTcpRequest request) {
+        setSolicited(request, false);
+        setWaiting(request, false);
+        execute(request);
     }
 
     @Override
@@ -297,9 +332,7 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
         } else if (type == Pdu.CAPSULE_CMD) {
             start(request);
         } else if (request.received() == request.nvme.length()) {
-            setSolicited(request, false);
-            setWaiting(request, false);
-            execute(request);
+            onDataComplete(request);
         }
     }
 

@@ -1,6 +1,9 @@
 package io.blockwire.target.transport.nvme;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.pool.Segment;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.Command;
@@ -13,6 +16,7 @@ import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An NVMe command that arrived over TCP, with its slot of pool memory: 64 bytes for the command, and pages for
@@ -34,6 +38,7 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
     private boolean solicited;
 
     private int received;
+    private @Nullable FrameReader pending;
 
     private final long page;
     private final Segment inCapsule = new Segment();
@@ -81,6 +86,23 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
 
     void onData(int bytes) {
         received += bytes;
+    }
+
+    /** Notes that the command's data is the current frame of {@code reader}. Null notes that none is pending. */
+    void setPendingData(@Nullable FrameReader reader) {
+        pending = reader;
+    }
+
+    @Override
+    public boolean hasPendingData() {
+        return pending != null;
+    }
+
+    @Override
+    public boolean receivePendingData(long address) {
+        FrameReader reader = requireNonNull(pending);
+        pending = null;
+        return reader.takeData(address);
     }
 
     boolean isSolicited() {

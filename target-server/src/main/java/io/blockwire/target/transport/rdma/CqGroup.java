@@ -56,9 +56,9 @@ final class CqGroup implements PollSource {
 
     private boolean armed;
 
- // The connection of the last completion. Completions come in runs for one QP.
- private @Nullable RdmaConnection<?> lastConnection;
- private int lastQpNumber;
+    // The connection of the last completion. Completions come in runs for one QP.
+    private @Nullable RdmaConnection<?> lastConnection;
+    private int lastQpNumber;
 
     private record Refusal(RdmaConnection<?> connection, int errno) {}
 
@@ -97,13 +97,13 @@ final class CqGroup implements PollSource {
 
     void attach(int qpNumber, RdmaConnection<?> connection) {
         connections.put(qpNumber, connection);
- lastConnection = null;
+        lastConnection = null;
     }
 
     /** Forgets a QP. Call it only after the QP's destruction and a {@link #drain}, because QP numbers are reused. */
     void detach(int qpNumber) {
         connections.remove(qpNumber);
- lastConnection = null;
+        lastConnection = null;
     }
 
     /** Posts the receive WRs that are waiting to be reposted, and fails the connections whose WRs were refused. */
