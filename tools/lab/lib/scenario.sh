@@ -70,12 +70,12 @@ stop() {
 
 # serve ARGUMENT...: starts our target, and sets TARGET_PID.
 serve() {
-  start_target "$ROOT/blockwire" serve --state-dir "$WORK/state" --allow-any-host "$@"
+  start_target "$ROOT/blockwire" serve --no-warm-up --state-dir "$WORK/state" --allow-any-host "$@"
 }
 
 # Starts our target from $WORK/blockwire.toml, and sets TARGET_PID.
 serve_config() {
-  start_target "$ROOT/blockwire" serve --state-dir "$WORK/state" --config "$WORK/blockwire.toml" --pool-size 128M
+  start_target "$ROOT/blockwire" serve --no-warm-up --state-dir "$WORK/state" --config "$WORK/blockwire.toml" --pool-size 128M
 }
 
 start_target() {

@@ -11,7 +11,7 @@ rbd create disk --size 32M
 gateway() {
   printf '%s\n' "listen = ['$2', '$3:$ISCSI_PORT']" '[export.default]' 'allow-any-host = true' \
     "volume.1.source = 'rbd:rbd/disk'" >"$WORK/$1.toml"
-  start_target "$ROOT/blockwire" serve --state-dir "$WORK/$1" --config "$WORK/$1.toml" --pool-size 64M
+  start_target "$ROOT/blockwire" serve --no-warm-up --state-dir "$WORK/$1" --config "$WORK/$1.toml" --pool-size 64M
 }
 start_a() {
   gateway a "nvme+rdma://$ADDRESS" "iser://$ADDRESS"

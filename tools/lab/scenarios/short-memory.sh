@@ -6,7 +6,7 @@ printf '%s\n' "listen = ['nvme+tcp://$ADDRESS', 'iscsi://$ADDRESS:$ISCSI_PORT']"
 
 # With queues this deep, the protocol that connects first takes most of the pool for its requests.
 start() {
-  start_target "$ROOT/blockwire" serve --state-dir "$WORK/state" --config "$WORK/blockwire.toml" --pool-size 16M --queue-depth 1024
+  start_target "$ROOT/blockwire" serve --no-warm-up --state-dir "$WORK/state" --config "$WORK/blockwire.toml" --pool-size 16M --queue-depth 1024
 }
 
 # fill_queue NAME: writes and verifies small and large blocks, and checks that the target ran short of requests.

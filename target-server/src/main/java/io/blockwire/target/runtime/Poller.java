@@ -57,6 +57,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private @Nullable IntSupplier lastReadySocket;
 
     private int spins;
+    private boolean yields;
     private long nowNs;
     private boolean nowIsCached;
 
@@ -99,11 +100,16 @@ public final class Poller implements DutyCycle, Executor, Resource {
     }
 
     public void add(PollSource source) {
-        sources = Stream.concat(Stream.of(sources), Stream.of(source)).toArray(PollSource[]::new);
+        setSources(Stream.concat(Stream.of(sources), Stream.of(source)));
     }
 
     public void remove(PollSource source) {
-        sources = Stream.of(sources).filter(each -> !each.equals(source)).toArray(PollSource[]::new);
+        setSources(Stream.of(sources).filter(each -> !each.equals(source)));
+    }
+
+    private void setSources(Stream<PollSource> all) {
+        sources = all.toArray(PollSource[]::new);
+        yields = Stream.of(sources).anyMatch(PollSource::needsYield);
     }
 
     /**
@@ -145,7 +151,11 @@ public final class Poller implements DutyCycle, Executor, Resource {
      * epoll. That socket is the likeliest to have data next.
      */
     @Override
+    @SuppressWarnings("ThreadPriorityCheck")
     public int spin() {
+        if (yields) {
+            Thread.yield();
+        }
         return lastReadySocket == null || ++spins % SPINS_PER_EPOLL == 0
                 ? work()
                 : finishPass(lastReadySocket.getAsInt());

@@ -63,6 +63,7 @@ final class WarmUpRig implements Resource {
                     Export.DEFAULT_NQN, specs, Set.of(Export.NQN_PREFIX + hostId, Export.IQN_PREFIX + hostId), false);
             List<Address> addresses = daemon.service().addresses().stream()
                     .map(address -> new Address(address.scheme(), "127.0.0.1", 0))
+                    .distinct()
                     .toList();
             target = resources.add(new Target(
                     new TargetConfig(

@@ -24,6 +24,9 @@ import org.junit.jupiter.api.io.TempDir;
 abstract class PackagedCommandTestBase {
     static final Path ROOT = Path.of("../..").toAbsolutePath().normalize();
 
+    /** Most tests' daemons skip the warm-up, which would take a CPU for most of their short lives. */
+    static final String NO_WARM_UP = "--no-warm-up";
+
     @TempDir
     Path folder;
 
@@ -43,7 +46,12 @@ abstract class PackagedCommandTestBase {
     }
 
     ProcessBuilder launcher(String... arguments) {
-        return processBuilder(Stream.concat(Stream.of(ROOT.resolve("blockwire").toString()), Stream.of(arguments)));
+        ProcessBuilder builder =
+                processBuilder(Stream.concat(Stream.of(ROOT.resolve("blockwire").toString()), Stream.of(arguments)));
+        if (arguments.length > 0 && arguments[0].equals("serve")) {
+            builder.command().add(2, NO_WARM_UP);
+        }
+        return builder;
     }
 
     ProcessBuilder processBuilder(Stream<String> command) {

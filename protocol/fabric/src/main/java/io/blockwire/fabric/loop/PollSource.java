@@ -30,6 +30,11 @@ public interface PollSource {
         return false;
     }
 
+    /** Returns whether a spinning thread should yield its CPU, to kernel threads that do this source's work. */
+    default boolean needsYield() {
+        return false;
+    }
+
     /**
      * Submits the work that was queued during this pass of the poll loop, and returns the number of items. Called at
      * the end of the pass.

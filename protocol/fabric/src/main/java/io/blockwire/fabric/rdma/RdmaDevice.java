@@ -26,4 +26,9 @@ public interface RdmaDevice {
      * which succeeds. An adapter that comes back is represented by a new {@code RdmaDevice}.
      */
     boolean isGone();
+
+    /** Returns whether kernel threads do the device's work, on the CPUs that also poll it: Soft-RoCE and siw. */
+    default boolean needsKernelThreads() {
+        return false;
+    }
 }

@@ -115,6 +115,13 @@ final class VerbsDevice implements RdmaDevice {
         return eventFd;
     }
 
+    /** Only an adapter has a link to its hardware in sysfs. */
+    @Override
+    public boolean needsKernelThreads() {
+        Path folder = SYSFS.resolve(info().name());
+        return Files.exists(folder) && !Files.exists(folder.resolve("device"));
+    }
+
     @Override
     public boolean isGone() {
         return gone;

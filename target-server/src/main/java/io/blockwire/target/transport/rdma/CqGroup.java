@@ -45,6 +45,7 @@ final class CqGroup implements PollSource {
 
     private final Poller poller;
     private final int cqEntries;
+    private final boolean needsYield;
     private final MemorySegment completions =
             Arena.ofAuto().allocate(COMPLETIONS_PER_PASS * WorkCompletion.SIZE, Long.BYTES);
 
@@ -68,8 +69,10 @@ final class CqGroup implements PollSource {
             @Nullable SharedReceiveQueue srq,
             CqGroupLayout layout,
             Extent memory,
-            RegisteredMemory memoryKeys) {
+            RegisteredMemory memoryKeys,
+            boolean needsYield) {
         this.poller = poller;
+        this.needsYield = needsYield;
         this.cq = cq;
         this.srq = srq;
         this.memoryKeys = memoryKeys;
@@ -172,6 +175,11 @@ final class CqGroup implements PollSource {
         } else if (connection != null) {
             connection.onSendCompletion(id);
         }
+    }
+
+    @Override
+    public boolean needsYield() {
+        return needsYield;
     }
 
     @Override

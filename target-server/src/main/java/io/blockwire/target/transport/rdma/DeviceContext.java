@@ -327,7 +327,14 @@ final class DeviceContext implements Resource {
             SharedReceiveQueue srq = layout.usesSrq()
                     ? setUp.add(onNodeOf(domainPoller, () -> pd.createSrq(layout.receives(), layout.receiveSges())))
                     : null;
-            CqGroup cqGroup = new CqGroup(domainPoller.poller(), cq, srq, layout, memory, poolOf(domainPoller).keys);
+            CqGroup cqGroup = new CqGroup(
+                    domainPoller.poller(),
+                    cq,
+                    srq,
+                    layout,
+                    memory,
+                    poolOf(domainPoller).keys,
+                    device.needsKernelThreads());
             CqGroupCredits credits = new CqGroupCredits(domainPoller, cqGroup, layout, setUp.transfer());
             cqGroups.add(credits);
             countCqGroup(credits, 1);
