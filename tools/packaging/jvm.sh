@@ -46,6 +46,20 @@ flags+=(-XX:-RestrictContended -XX:ContendedPaddingWidth=64)
 heap=(-XX:+UseSerialGC -Xms64m -Xmn32m)
 user_options="${BLOCKWIRE_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"
 
+# train_cache JAVA-HOME JAR FOLDER: makes FOLDER/cache, the JDK's ahead-of-time cache of classes, from a training run in
+# that empty folder. The cache only saves time, so if it cannot be made, there is none.
+train_cache() {
+  env -u JAVA_TOOL_OPTIONS -u JDK_JAVA_OPTIONS -u _JAVA_OPTIONS "$1/bin/java" "${flags[@]}" "${heap[@]}" \
+    "-XX:AOTCacheOutput=$3/cache" -jar "$2" rehearse "$3" </dev/null >"$3/log" 2>&1 || rm -f "$3/cache"
+}
+
+# use_cache FILE: has the JVM use that cache, unless the user has set class sharing options, which replace ours.
+use_cache() {
+  if [[ -s $1 && ! $user_options =~ AOTCache|AOTMode|Archive|-Xshare ]]; then
+    flags+=("-XX:AOTCache=$1" "-Xlog:aot*=off,cds*=off")
+  fi
+}
+
 # run_jvm JAVA-HOME JAR ARGUMENT...
 run_jvm() {
   local options

@@ -31,7 +31,7 @@ public final class RawMemory {
     private RawMemory() {}
 
     /** Whether an offset in this segment may be passed as an address, because the segment spans all memory. */
-    @SuppressWarnings("ReferenceEquality")
+    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"})
     static boolean spans(MemorySegment memory) {
         return ENABLED && memory == ALL;
     }

@@ -204,7 +204,8 @@ public final class VolumeMonitor {
 
     /**
      * Publishes the latencies of the volumes that have had I/O, summed over the pollers, and whether the path to each
-     * RBD volume through this target is optimized. Call it several times a second. Returns how many volumes it has summed.
+     * RBD volume through this target is optimized. Call it several times a second. Returns how many volumes it has
+     * summed.
      */
     public int publish() {
         long nowMs = System.currentTimeMillis();

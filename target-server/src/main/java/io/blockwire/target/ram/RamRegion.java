@@ -140,8 +140,8 @@ public final class RamRegion implements Resource {
     }
 
     /**
-     * Returns whether pages may be returned to the kernel, and if so prevents registration and unmapping until {@link #endDrop}. An
-     * MR would keep the dropped pages, and its device would go on sending their old data.
+     * Returns whether pages may be returned to the kernel, and if so prevents registration and unmapping until {@link
+     * #endDrop}. An MR would keep the dropped pages, and its device would go on sending their old data.
      */
     public boolean beginDrop() {
         return mayDrop(users.getAndUpdate(before -> mayDrop(before) ? before + DROP : before));

@@ -21,7 +21,9 @@ final class RangeTable {
     private final int hashShift;
     private final boolean shared;
 
-    /** {@code buckets} must be a power of two. A table that is not {@code shared} is for one thread, and takes no locks. */
+    /**
+     * {@code buckets} must be a power of two. A table that is not {@code shared} is for one thread, and takes no locks.
+     */
     RangeTable(int buckets, boolean shared) {
         this.shared = shared;
         heads = new AtomicReferenceArray<>(2 * buckets);

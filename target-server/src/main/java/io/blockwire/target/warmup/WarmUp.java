@@ -50,7 +50,10 @@ public final class WarmUp {
         this.timeIsUp = timeIsUp;
     }
 
-    /** Runs the warm-up and frees all that it took. Returns the number of its I/O commands. {@code pollers} is the daemon's count. */
+    /**
+     * Runs the warm-up and frees all that it took. Returns the number of its I/O commands. {@code pollers} is the
+     * daemon's count.
+     */
     public long run(int pollers) throws IOException {
         ProcessLimits limits = environment.limits();
         if (limits.ramBytes() - config.service().ramBytes() < MIN_RAM_BYTES

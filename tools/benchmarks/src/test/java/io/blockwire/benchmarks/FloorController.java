@@ -11,7 +11,9 @@ import io.blockwire.wire.nvme.Sqe;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** The least of an NVMe controller that lets a load generator attach to the {@link SocketFloor}, whose thread owns it. */
+/**
+ * The least of an NVMe controller that lets a load generator attach to the {@link SocketFloor}, whose thread owns it.
+ */
 final class FloorController {
     private static final int BLOCK_SHIFT = 9;
     private static final int CNTLID = 1;

@@ -12,8 +12,8 @@ import org.HdrHistogram.Histogram;
 
 /**
  * A load generator in the benchmarks' own JVM, for loads that {@code spdk_nvme_perf} cannot make: iSCSI, software RDMA
- * and flushes. Its compiled code outlasts a run, so it can measure a target's first seconds. It issues random I/O on one
- * connection, from a thread of its own. Immutable.
+ * and flushes. Its compiled code outlasts a run, so it can measure a target's first seconds. It issues random I/O on
+ * one connection, from a thread of its own. Immutable.
  */
 record InProcessLoad(BiFunction<TargetProcess, LoadSpec, InProcessLoad.Link> connector) implements LoadGenerator {
     static final InProcessLoad NVME = new InProcessLoad(LibraryLink::new);

@@ -5,9 +5,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * The data path's calls of libc functions, which allocate nothing. The JDK needs 5 to 10 ms of a daemon's start for each
- * distinct signature, so all functions share three: see {@link Downcalls#anyFunction}. Unused arguments are 0, and the
- * caller casts the result to the function's type. Stateless.
+ * The data path's calls of libc functions, which allocate nothing. The JDK needs 5 to 10 ms of a daemon's start for
+ * each distinct signature, so all functions share three: see {@link Downcalls#anyFunction}. Unused arguments are 0, and
+ * the caller casts the result to the function's type. Stateless.
  */
 public final class LibcCalls {
     private static final MethodHandle PLAIN = Downcalls.anyFunction(5);

@@ -132,7 +132,9 @@ public final class MemoryMapping implements Resource {
         return MADVISE.call(address, length, libc_h.MADV_DONTNEED());
     }
 
-    /** Faults in the pages of a range as a write would, without changing their data. Before Linux 5.14 it does nothing. */
+    /**
+     * Faults in the pages of a range as a write would, without changing their data. Before Linux 5.14 it does nothing.
+     */
     public void populate(long offset, long length) {
         MADVISE.call(address + offset, length, libc_h.MADV_POPULATE_WRITE());
     }

@@ -8,7 +8,8 @@ import java.util.Arrays;
 
 /**
  * A C function that is called outside the data path, as during set-up. All arguments and the result are longs, and
- * errno is captured. Every call allocates, so the data path uses {@link LibcCalls} or {@link Downcalls} instead. Immutable.
+ * errno is captured. Every call allocates, so the data path uses {@link LibcCalls} or {@link Downcalls} instead.
+ * Immutable.
  */
 public final class NativeFunction {
     private static final int MAX_ARGUMENTS = 7;

@@ -203,7 +203,9 @@ public final class TcpSocket implements Resource {
         return Memory.getLong(at + IOVEC_LENGTH);
     }
 
-    /** Returns how many bytes have arrived and are unread. They stay readable even if the peer resets the connection. */
+    /**
+     * Returns how many bytes have arrived and are unread. They stay readable even if the peer resets the connection.
+     */
     public int available() {
         long result = LibcCalls.withErrno(IOCTL, callState, fd, libc_h.FIONREAD(), oneIovec.address(), 0, 0);
         return (int) result == 0 ? Memory.getInt(oneIovec.address()) : 0;
