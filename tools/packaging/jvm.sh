@@ -22,7 +22,7 @@ flags+=('-XX:CompileCommand=CompileThresholdScaling,io.blockwire.target.warmup.*
 # A branch that it had not foreseen would then send all of that method back to the interpreter. Keeping these stages
 # apart makes both cost a tenth as much.
 flags+=(-XX:-UseTypeSpeculation -XX:TypeProfileLevel=0)
-for stage in 'wire.LittleEndian$Checked::*' \
+for stage in wire.LittleEndian\$Checked::\* \
   fabric.linux.Epoll::poll fabric.linux.LibcCalls::{plain,withErrno} fabric.net.Checksum::update \
   fabric.net.FrameReader::{read,parse} fabric.nvmetcp.PduReader::{onHeader,onFrame} fabric.nvmetcp.PduWriter::send \
   fabric.rdma.{SendQueue,ReceiveBatch}::flush fabric.soft.IwarpStream::* \

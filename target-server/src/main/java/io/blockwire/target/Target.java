@@ -61,9 +61,9 @@ public final class Target implements Resource {
 
     /**
      * Files and devices are probed this many ticks before each check of the volumes, so that the check sees a fresh
-     * result.
+     * result even when ticks run in batches.
      */
-    private static final int PROBE_LEAD_TICKS = 2;
+    private static final int PROBE_LEAD_TICKS = 5;
 
     private final TargetConfig config;
     private final Environment environment;

@@ -168,8 +168,10 @@ final class Daemon {
         for (Runnable repair : List.<Runnable>of(lock::repair, control::repair, records::repair)) {
             Future<?> _ = repairs.scheduleWithFixedDelay(repair, 1, 1, TimeUnit.SECONDS);
         }
+        WarmUpThreads warmUp = new WarmUpThreads(target, options.config, environment, log);
         Closer resources = setUp.transfer();
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(target, telemetry, resources), "bw-shutdown"));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(() -> stop(target, warmUp, telemetry, resources), "bw-shutdown"));
         SystemdNotifier.notifyReady();
         // Printing has its own thread, because it blocks if nothing reads the standard output.
         Thread.ofPlatform().name("bw-greeting").daemon().start(() -> {
@@ -178,7 +180,7 @@ final class Daemon {
         });
         openAllJars();
         if (options.warmsUp) {
-            new WarmUpThreads(target, options.config, environment, log).start();
+            warmUp.start();
         }
     }
 
@@ -246,10 +248,11 @@ final class Daemon {
      * Stops the target, as the shutdown hook. It then halts the JVM, because that is the only way to set the exit
      * status after a signal.
      */
-    private void stop(Target target, Telemetry telemetry, Closer resources) {
+    private void stop(Target target, WarmUpThreads warmUp, Telemetry telemetry, Closer resources) {
         int status = Cli.FAILED;
         try {
             telemetry.add(Trace.Kind.DAEMON, "stopping on a signal");
+            warmUp.close();
             boolean flushed = target.stop();
             telemetry.add(
                     Trace.Kind.DAEMON,

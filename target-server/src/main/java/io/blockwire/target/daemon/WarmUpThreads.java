@@ -10,6 +10,7 @@ import io.blockwire.target.runtime.PollerPlacement;
 import io.blockwire.target.warmup.WarmUp;
 import io.blockwire.wire.text.InputException;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -19,17 +20,21 @@ import org.slf4j.LoggerFactory;
  * The two threads that prepare a daemon for full speed, just after it has become ready. {@code bw-warm-up} has the I/O
  * path compiled, and {@code bw-populate} faults in the pages of RAM volumes. Both end at a fixed time.
  */
-final class WarmUpThreads {
+final class WarmUpThreads implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(WarmUpThreads.class);
 
     /** On one CPU, one protocol needs about two seconds. With several CPUs, that is enough for all protocols. */
     private static final long DURATION_NS = TimeUnit.MILLISECONDS.toNanos(2750);
 
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(1);
+
     private final Target target;
     private final TargetConfig config;
     private final Environment environment;
     private final LogQueue log;
-    private final long startNs = System.nanoTime();
+    private final Thread warmUpThread =
+            Thread.ofPlatform().name("bw-warm-up").daemon().unstarted(this::warmUp);
+    private volatile long endNs;
 
     WarmUpThreads(Target target, TargetConfig config, Environment environment, LogQueue log) {
         this.target = target;
@@ -39,12 +44,33 @@ final class WarmUpThreads {
     }
 
     void start() {
-        Thread.ofPlatform().name("bw-warm-up").daemon().start(this::warmUp);
-        Thread.ofPlatform().name("bw-populate").daemon().start(this::populate);
+        endNs = System.nanoTime() + DURATION_NS;
+        try {
+            warmUpThread.start();
+            Thread.ofPlatform().name("bw-populate").daemon().start(this::populate);
+        } catch (OutOfMemoryError e) { // the JVM throws this when a container's thread limit is reached
+            logSkipped(e);
+        }
+    }
+
+    /** Ends the warm-up, and waits briefly for it to delete its image. */
+    @Override
+    public void close() {
+        endNs = System.nanoTime();
+        try {
+            boolean _ = !warmUpThread.isAlive() || warmUpThread.join(STOP_TIMEOUT);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private boolean timeIsUp() {
-        return System.nanoTime() - startNs > DURATION_NS;
+        return System.nanoTime() - endNs >= 0;
+    }
+
+    private static void logSkipped(Throwable cause) {
+        LOG.info("the I/O path was not warmed up, so the first seconds of I/O are slower: {}", cause.getMessage());
+        Stream.of(cause.getSuppressed()).forEach(later -> LOG.error("the warm-up did not end cleanly", later));
     }
 
     /** The warm-up's target logs nothing, because its volumes and hosts are not the operator's. */
@@ -59,8 +85,8 @@ final class WarmUpThreads {
                 System.gc(); // now, and not during the hosts' first I/O
             }
             LOG.info("warmed up the I/O path with {} commands, on volumes that no host sees", commands);
-        } catch (FabricException | InputException | IOException e) {
-            LOG.info("the I/O path was not warmed up, so the first seconds of I/O are slower: {}", e.getMessage());
+        } catch (FabricException | InputException | IOException | OutOfMemoryError e) {
+            logSkipped(e);
         }
     }
 

@@ -2,6 +2,7 @@ package io.blockwire.target.ram;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
@@ -157,17 +158,19 @@ public final class RamRegion implements Resource {
 
     /**
      * Keeps the region's pages in place until {@link #endRegistration}, and returns true. Returns false if the volume
-     * has closed, or pages are being dropped.
+     * has closed, or pages are being dropped. Throws if the heap is too small.
      */
     public synchronized boolean beginRegistration() {
-        long before = users.get();
-        if (before % REGISTRATION != 0 || !users.compareAndSet(before, before + REGISTRATION)) {
-            return false;
-        }
         if (pins == null) {
-            pins = new PinTable(mapping.address(), mapping.size(), overlays);
+            try {
+                pins = new PinTable(mapping.address(), mapping.size(), overlays);
+            } catch (OutOfMemoryError e) {
+                throw new FabricException(
+                        "the Java heap has no room for 256 KiB for each GiB of the volume; raise -Xmx");
+            }
         }
-        return true;
+        long before = users.get();
+        return before % REGISTRATION == 0 && users.compareAndSet(before, before + REGISTRATION);
     }
 
     public void endRegistration() {

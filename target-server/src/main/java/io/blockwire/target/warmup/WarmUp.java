@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -36,6 +37,7 @@ public final class WarmUp {
     private static final long MIN_RAM_BYTES = 1L << 30;
     private static final long MIN_HEAP_BYTES = 128L << 20;
     private static final long MIN_DESCRIPTORS = 512;
+    private static final int MIN_THREADS = 32;
 
     private final TargetConfig config;
     private final Environment environment;
@@ -61,6 +63,7 @@ public final class WarmUp {
                 || limits.descriptors() < MIN_DESCRIPTORS) {
             throw new FabricException("the daemon has too little memory or too few file descriptors to spare");
         }
+        checkThreadsToSpare();
         // The volumes of a target with several pollers take a path of their own.
         List<Integer> cpus = limits.cpus().cpus().stream()
                 .limit(Math.min(2, pollers))
@@ -74,6 +77,20 @@ public final class WarmUp {
             }
         }
         return commands;
+    }
+
+    /** A container's limit on threads shows only when one is started. */
+    private static void checkThreadsToSpare() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        try {
+            for (int i = 0; i < MIN_THREADS; i++) {
+                Thread.ofPlatform().name("bw-warm-up").daemon().start(done::join);
+            }
+        } catch (OutOfMemoryError e) {
+            throw new FabricException("the daemon has too few threads to spare");
+        } finally {
+            done.complete(null);
+        }
     }
 
     /** Whether hosts are loading the daemon. */
@@ -97,6 +114,9 @@ public final class WarmUp {
             for (int listener = 0; listener < rig.listeners() && !isOver(); listener++) {
                 hosts.add(connected.add(rig.connect(listener, true)));
                 hosts.add(connected.add(rig.connect(listener, false)));
+            }
+            if (isOver()) {
+                return;
             }
             List<Io[]> batches = Workload.cycle(rig.volumes(), random);
             for (int turn = 0; turn < cycles * hosts.size() && !isOver(); turn++) {

@@ -175,5 +175,9 @@ final class WarmUpRig implements Resource {
     @Override
     public void close() {
         resources.close();
+        Throwable death = target.failure().getNow(null);
+        if (death != null) {
+            throw new IllegalStateException("a thread of the warm-up's target has died", death);
+        }
     }
 }

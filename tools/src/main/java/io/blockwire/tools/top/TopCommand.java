@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -39,6 +40,9 @@ public final class TopCommand implements Callable<Integer> {
     private static final double MIN_INTERVAL_SECONDS = 0.2;
     private static final double MAX_INTERVAL_SECONDS = 3600;
 
+    /** The first view has no earlier rates to keep, so it waits until a busy daemon has published its counters. */
+    private static final long MIN_FIRST_INTERVAL_NS = TimeUnit.MILLISECONDS.toNanos(700);
+
     @Spec
     private CommandSpec spec;
 
@@ -54,13 +58,25 @@ public final class TopCommand implements Callable<Integer> {
     /** One reading of the daemon's counters, and the {@link System#nanoTime} at which it was taken. */
     private record Sample(DaemonStatus status, long atNs) {
         /**
-         * Returns the time between two samples by the daemon's timestamps. The daemon publishes its counters only ten
-         * times a second, so they may be older than the sample. Falls back to this process's clock if the timestamps
-         * have not advanced.
+         * Returns the time between two samples by the daemon's timestamps, since the counters may be older than the
+         * sample. Falls back to this process's clock if the timestamps have not advanced.
          */
         double secondsSince(Sample before) {
             long ms = Duration.between(before.status.copied(), status.copied()).toMillis();
             return ms > 0 ? ms / 1e3 : (atNs - before.atNs) / 1e9;
+        }
+    }
+
+    /** The two samples whose difference a view shows. */
+    private record Interval(Sample start, Sample end) {
+        /**
+         * Returns the next view's interval. A busy daemon publishes its counters only twice a second. Until it has done
+         * so again, the view keeps its rates, and does not show the daemon as idle.
+         */
+        Interval next(Sample now) {
+            boolean unchanged = now.status.state() == DaemonStatus.State.RUNNING
+                    && now.status.copied().equals(end.status.copied());
+            return unchanged ? this : new Interval(end, now);
         }
     }
 
@@ -73,28 +89,28 @@ public final class TopCommand implements Callable<Integer> {
         }
         Duration interval = Duration.ofMillis(Math.round(intervalSeconds * 1000));
         StateDirectory directory = state.directory();
-        Sample last = takeSample(directory);
+        Sample first = takeSample(directory);
+        Interval last = new Interval(first, first);
         PrintWriter out = spec.commandLine().getOut();
         if (count == Long.MAX_VALUE && Terminal.isPresent()) {
             try (Terminal terminal = new Terminal(out)) {
                 do {
-                    Sample now = takeSample(directory);
+                    last = last.next(takeSample(directory));
                     Terminal.Size size = terminal.size();
-                    terminal.show(render(last, now, size.columns(), size.rows()));
-                    last = now;
+                    terminal.show(render(last.start, last.end, size.columns(), size.rows()));
+
                 } while (!terminal.awaitQuit(interval));
             }
             return 0;
         }
         for (long shown = 0; shown < count && !System.out.checkError(); shown++) {
-            LockSupport.parkNanos(interval.toNanos());
-            Sample now = takeSample(directory);
+            LockSupport.parkNanos(Math.max(interval.toNanos(), shown == 0 ? MIN_FIRST_INTERVAL_NS : 0));
+            last = last.next(takeSample(directory));
             out.println((shown == 0 ? "" : "\n")
-                    + String.join("\n", render(last, now, Integer.MAX_VALUE, Integer.MAX_VALUE)));
+                    + String.join("\n", render(last.start, last.end, Integer.MAX_VALUE, Integer.MAX_VALUE)));
             out.flush();
-            last = now;
         }
-        return last.status.state() == DaemonStatus.State.RUNNING ? 0 : Cli.FAILED;
+        return last.end.status.state() == DaemonStatus.State.RUNNING ? 0 : Cli.FAILED;
     }
 
     private static Sample takeSample(StateDirectory directory) {

@@ -61,13 +61,16 @@ final class RegisteredVolumes implements Resource {
 
         /** Returns false if it must be tried again, because the region is dropping pages. */
         synchronized boolean register() {
-            if (ended || !region.beginRegistration()) {
-                return ended;
+            if (ended) {
+                return true;
             }
-            holdsRegion = true;
             Numa.prefer(node);
             try {
                 pd.checkPinningIsUnlimited();
+                holdsRegion = region.beginRegistration();
+                if (!holdsRegion) {
+                    return false;
+                }
                 // Without write access, Linux may map an untouched page to the shared zero page for good.
                 memory.add(pd, region.memory(), AccessFlags.LOCAL_WRITE);
                 keys = memory;
