@@ -21,7 +21,7 @@ import java.util.function.Predicate;
  * PDUs. Thread-safe: each direction of each connection has its own thread.
  */
 final class NvmeTcpProxy implements Resource {
-    private final ServerSocket server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+    private volatile ServerSocket server;
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final VolumeUri targetUri;
 
@@ -33,7 +33,23 @@ final class NvmeTcpProxy implements Resource {
 
     NvmeTcpProxy(String uri) throws IOException {
         targetUri = VolumeUri.parse(uri);
-        Thread.ofPlatform().daemon().start(this::accept);
+        listen(0);
+    }
+
+    void listen(int port) throws IOException {
+        ServerSocket listener = new ServerSocket(port, 50, InetAddress.getLoopbackAddress());
+        server = listener;
+        Thread.ofPlatform().daemon().start(() -> accept(listener));
+    }
+
+    /** Closes the listener and keeps the connections, as a target does that has begun to stop. Returns the port. */
+    int stopListening() throws IOException {
+        server.close();
+        return server.getLocalPort();
+    }
+
+    boolean hasConnections() {
+        return !sockets.isEmpty();
     }
 
     String uri() {
@@ -41,10 +57,10 @@ final class NvmeTcpProxy implements Resource {
                 .toString();
     }
 
-    private void accept() {
-        while (!server.isClosed()) {
+    private void accept(ServerSocket listener) {
+        while (!listener.isClosed()) {
             try {
-                Socket host = server.accept();
+                Socket host = listener.accept();
                 sockets.add(host);
                 Socket target = new Socket(
                         InetAddress.getLoopbackAddress(), targetUri.address().port());
@@ -52,7 +68,9 @@ final class NvmeTcpProxy implements Resource {
                 Thread.ofPlatform().daemon().start(() -> forward(host, target, _ -> true));
                 Thread.ofPlatform().daemon().start(() -> forward(target, host, pdu -> responseFilter.test(pdu)));
             } catch (IOException e) {
-                dropConnections();
+                if (!listener.isClosed()) {
+                    dropConnections();
+                }
             }
         }
     }

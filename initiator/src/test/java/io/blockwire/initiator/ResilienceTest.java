@@ -68,6 +68,20 @@ class ResilienceTest {
         return initiator.open(uris);
     }
 
+    @Test
+    void theFirstWriteOfADeviceWaitsForATargetThatHasBegunToStop() throws Exception {
+        NvmeTcpProxy proxy = resources.add(new NvmeTcpProxy(target.uri()));
+        try (BlockDevice disk = open(Initiator.builder(), proxy.uri())) {
+            int port = proxy.stopListening();
+            Future<Void> write = disk.writeAsync(0, new byte[512]);
+            while (proxy.hasConnections() && !write.isDone()) {
+                pause();
+            }
+            proxy.listen(port);
+            assertThat(write).succeedsWithin(Duration.ofMinutes(1));
+        }
+    }
+
     private static void pause() {
         LockSupport.parkNanos(1_000_000);
     }

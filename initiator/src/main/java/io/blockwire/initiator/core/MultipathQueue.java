@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
@@ -65,6 +66,8 @@ final class MultipathQueue implements Resource {
     /** The error with which a working controller refused this queue's first connection, or null. */
     private @Nullable FabricException refusal;
 
+    private boolean hasFailedToConnect;
+
     /**
      * Whether the connection is no longer on the best path. Such a connection takes no new operations, and is replaced
      * when idle.
@@ -111,7 +114,7 @@ final class MultipathQueue implements Resource {
         return active == null ? null : active.queue;
     }
 
-    /** Blocks until the first connection is up. If a reachable target refuses the queue, it throws without retrying. */
+    /** Blocks until the first connection is up. If a reachable target refuses the queue twice, it throws. */
     void connect() throws DeviceException {
         long start = clock.nowNs();
         for (step(); active == null; step()) {
@@ -259,8 +262,13 @@ final class MultipathQueue implements Resource {
             connections++;
         } else if (!(done.exceptionNow() instanceof FabricException failure)) {
             throw new IllegalStateException(done.exceptionNow());
-        } else if (connections == 0 && requireNonNull(openingController).admin.failure() == null) {
-            refusal = failure;
+        } else if (connections == 0
+                && failure.errno() != Errno.ECONNREFUSED
+                && requireNonNull(openingController).admin.failure() == null) {
+            // A target that is stopping closes a connection that it has just accepted. The second attempt tells that
+            // from a refusal of the queue, because nothing listens any more.
+            refusal = hasFailedToConnect ? failure : null;
+            hasFailedToConnect = true;
             paths.recordError(failure);
         } else {
             requireNonNull(openingController).fail(String.valueOf(failure.getMessage()), false);

@@ -2,6 +2,7 @@ package io.blockwire.initiator.rdma;
 
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
+import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
@@ -92,9 +93,9 @@ final class RdmaAssociation implements Association {
             readiness.awaitReadable(manager.fd(), transport.clock.allowedWaitMs(WAIT_MS));
         }
         if (events.poll() instanceof CmEndpoint.Closed closed) {
-            throw new FabricException(RdmaConnect.RejectStatus.decode(closed.privateData())
-                    .map(rejection -> "the target refused the queue: " + EnumNames.name(rejection))
-                    .orElse(closed.reason() + "; " + remedy));
+            throw RdmaConnect.RejectStatus.decode(closed.privateData())
+                    .map(rejection -> new FabricException("the target refused the queue: " + EnumNames.name(rejection)))
+                    .orElseGet(() -> new FabricException(closed.reason() + "; " + remedy, Errno.ECONNREFUSED));
         }
     }
 

@@ -24,7 +24,7 @@ class WarmUpIT extends PackagedCommandTestBase {
         while (daemon.isAlive() && !log().contains("I/O path")) {
             Thread.sleep(50);
         }
-        assertThat(log().lines().filter(line -> line.matches(".*(I/O path|controller|session|WARN).*")))
+        assertThat(log().lines().filter(line -> line.matches(".*(I/O path|controller|session|WARN|ERROR).*")))
                 .singleElement()
                 .asString()
                 .contains("warmed up the I/O path with");

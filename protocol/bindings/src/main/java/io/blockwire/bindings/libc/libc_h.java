@@ -275,6 +275,15 @@ public class libc_h extends libc_h$shared {
     public static int ETIMEDOUT() {
         return ETIMEDOUT;
     }
+    private static final int ECONNREFUSED = (int)111L;
+    /**
+     * {@snippet lang=c :
+     * #define ECONNREFUSED 111
+     * }
+     */
+    public static int ECONNREFUSED() {
+        return ECONNREFUSED;
+    }
     private static final int EINPROGRESS = (int)115L;
     /**
      * {@snippet lang=c :
