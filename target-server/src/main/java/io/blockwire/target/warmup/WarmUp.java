@@ -3,12 +3,14 @@ package io.blockwire.target.warmup;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.CpuTopology;
+import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.Environment;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -59,6 +61,7 @@ public final class WarmUp {
     public long run(int pollers) throws IOException {
         ProcessLimits limits = environment.limits();
         if (limits.ramBytes() - config.service().ramBytes() < MIN_RAM_BYTES
+                || hasLimitOnMappings()
                 || limits.heapBytes() < MIN_HEAP_BYTES
                 || limits.descriptors() < MIN_DESCRIPTORS) {
             throw new FabricException("the daemon has too little memory or too few file descriptors to spare");
@@ -77,6 +80,15 @@ public final class WarmUp {
             }
         }
         return commands;
+    }
+
+    /**
+     * Under `ulimit -d` or `-v`, the warm-up's untouched mappings could take what the JVM itself needs, and crash it.
+     */
+    private static boolean hasLimitOnMappings() {
+        return Platform.read(Path.of("/proc/self/limits")).stream()
+                .flatMap(String::lines)
+                .anyMatch(line -> line.matches("Max (data size|address space) +\\d.*"));
     }
 
     /** A container's limit on threads shows only when one is started. */

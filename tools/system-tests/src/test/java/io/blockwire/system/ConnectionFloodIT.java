@@ -106,6 +106,7 @@ class ConnectionFloodIT extends PackagedCommandTestBase {
             assertThat(resourceUsage(daemon.process())).isEqualTo(before);
             assertThat(liveHeapBytes(daemon.process())).isLessThan(heap + 2 * MIB);
             assertThat(log())
+                    .contains("was not warmed up")
                     .doesNotContain(
                             "ERROR",
                             "controller 1 of " + Export.DEFAULT_NQN + " for " + initiator.hostNqn() + " has ended");
