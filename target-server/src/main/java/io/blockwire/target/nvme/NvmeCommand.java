@@ -225,6 +225,12 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         return !failed() && result == 0 && !queue().hasFlowControl();
     }
 
+    /** Lets an ended command's queue be collected. */
+    public void forgetQueue() {
+        queue = null;
+        clearFusedPartner();
+    }
+
     NvmeQueue queue() {
         return requireNonNull(queue);
     }

@@ -80,6 +80,11 @@ public final class ScsiCommand extends VolumeCommand {
     // Validation and planning, on the poller.
 
     /** Sets the LUN when the command arrives. Task management needs the LUN before {@link #prepare} runs. */
+    /** Lets an ended command's nexus be collected. */
+    public void forgetNexus() {
+        nexus = null;
+    }
+
     void setLun(int number) {
         lun = number;
     }

@@ -279,4 +279,10 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     long replyData() {
         return isScsi ? page : pdu.replyData();
     }
+
+    /** Lets an ended task's session be collected. */
+    void forgetSession() {
+        session = null;
+        scsi.forgetNexus();
+    }
 }

@@ -129,6 +129,12 @@ final class IscsiTcpRequest extends TcpRequest<IscsiTcpRequest> implements Iscsi
     }
 
     @Override
+    protected void forgetConnection() {
+        connection = null;
+        task.forgetSession();
+    }
+
+    @Override
     protected IscsiTcpRequest self() {
         return this;
     }

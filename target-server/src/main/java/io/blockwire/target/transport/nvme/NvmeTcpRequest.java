@@ -75,6 +75,11 @@ final class NvmeTcpRequest extends TcpRequest<NvmeTcpRequest> {
     }
 
     @Override
+    protected void forgetConnection() {
+        nvme.forgetQueue();
+    }
+
+    @Override
     protected NvmeTcpRequest self() {
         return this;
     }

@@ -183,5 +183,8 @@ public final class RequestTable<R extends TcpRequest<R>> extends Fifo.Member<Req
                 give(request);
             }
         }
+        if (shared != null) {
+            shared.onQueueClosed();
+        }
     }
 }

@@ -59,6 +59,19 @@ final class SharedRequests<R extends TcpRequest<R>> {
         }
     };
 
+    private final Poller.EndOfPassTask forgetConnections = new Poller.EndOfPassTask() {
+        @Override
+        protected void run() {
+            for (Chunk<R> chunk : chunks) {
+                for (R request : chunk.requests()) {
+                    if (!request.isInUse()) {
+                        request.forgetConnection();
+                    }
+                }
+            }
+        }
+    };
+
     private Growth growth = Growth.POSSIBLE;
     private int total;
     private int freeCount;
@@ -130,6 +143,11 @@ final class SharedRequests<R extends TcpRequest<R>> {
      * Retries waiters at the end of the pass, and never at once: a connection that is parsing its input relies on no
      * other connection taking requests meanwhile.
      */
+    /** A free request still refers to the queue that used it last, and would keep a closed one in the heap. */
+    void onQueueClosed() {
+        poller.atEndOfPass(forgetConnections);
+    }
+
     private void retry(int count) {
         if (waiterCount > 0) {
             retries += count;

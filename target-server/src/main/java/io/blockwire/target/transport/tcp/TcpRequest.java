@@ -48,4 +48,7 @@ public abstract class TcpRequest<R extends TcpRequest<R>> extends Request<R> {
     public final boolean sendsWithinPass() {
         return true;
     }
+
+    /** Drops the references of a free request to the connection that used it last. */
+    protected abstract void forgetConnection();
 }

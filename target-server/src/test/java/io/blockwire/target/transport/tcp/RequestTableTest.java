@@ -21,6 +21,9 @@ class RequestTableTest {
         }
 
         @Override
+        protected void forgetConnection() {}
+
+        @Override
         protected Stub self() {
             return this;
         }
