@@ -34,7 +34,8 @@ final class WarmUpThreads implements Resource {
     private final LogQueue log;
     private final Thread warmUpThread =
             Thread.ofPlatform().name("bw-warm-up").daemon().unstarted(this::warmUp);
-    private volatile long endNs;
+    private long endNs;
+    private volatile boolean stopping;
 
     WarmUpThreads(Target target, TargetConfig config, Environment environment, LogQueue log) {
         this.target = target;
@@ -56,7 +57,7 @@ final class WarmUpThreads implements Resource {
     /** Ends the warm-up, and waits briefly for it to delete its image. */
     @Override
     public void close() {
-        endNs = System.nanoTime();
+        stopping = true;
         try {
             boolean _ = !warmUpThread.isAlive() || warmUpThread.join(STOP_TIMEOUT);
         } catch (InterruptedException e) {
@@ -65,7 +66,7 @@ final class WarmUpThreads implements Resource {
     }
 
     private boolean timeIsUp() {
-        return System.nanoTime() - endNs >= 0;
+        return stopping || System.nanoTime() - endNs >= 0;
     }
 
     private static void logSkipped(Throwable cause) {
@@ -81,7 +82,9 @@ final class WarmUpThreads implements Resource {
             try (Resource _ = log.mute()) {
                 commands = warmUp.run(target.pollerCpus().size());
             }
-            if (!warmUp.hasYielded()) {
+            if (stopping) {
+                return;
+            } else if (!warmUp.hasYielded()) {
                 System.gc(); // now, and not during the hosts' first I/O
             }
             LOG.info("warmed up the I/O path with {} commands, on volumes that no host sees", commands);

@@ -79,12 +79,12 @@ public final class ScsiCommand extends VolumeCommand {
 
     // Validation and planning, on the poller.
 
-    /** Sets the LUN when the command arrives. Task management needs the LUN before {@link #prepare} runs. */
     /** Lets an ended command's nexus be collected. */
     public void forgetNexus() {
         nexus = null;
     }
 
+    /** Sets the LUN when the command arrives. Task management needs the LUN before {@link #prepare} runs. */
     void setLun(int number) {
         lun = number;
     }

@@ -60,12 +60,10 @@ public final class WarmUp {
      */
     public long run(int pollers) throws IOException {
         ProcessLimits limits = environment.limits();
-        if (limits.ramBytes() - config.service().ramBytes() < MIN_RAM_BYTES
-                || hasLimitOnMappings()
-                || limits.heapBytes() < MIN_HEAP_BYTES
-                || limits.descriptors() < MIN_DESCRIPTORS) {
-            throw new FabricException("the daemon has too little memory or too few file descriptors to spare");
-        }
+        require(limits.ramBytes() - config.service().ramBytes() >= MIN_RAM_BYTES, "less than 1 GiB of RAM is left");
+        require(limits.heapBytes() >= MIN_HEAP_BYTES, "the Java heap is too small");
+        require(limits.descriptors() >= MIN_DESCRIPTORS, "the daemon has too few file descriptors to spare");
+        require(!hasLimitOnMappings(), "the daemon runs under `ulimit -d` or `ulimit -v`");
         checkThreadsToSpare();
         // The volumes of a target with several pollers take a path of their own.
         List<Integer> cpus = limits.cpus().cpus().stream()
@@ -80,6 +78,12 @@ public final class WarmUp {
             }
         }
         return commands;
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new FabricException(otherwise);
+        }
     }
 
     /**

@@ -20,8 +20,10 @@ import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.nvme.RdmaConnect;
 import io.blockwire.wire.text.Address;
+import java.io.File;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -42,6 +44,9 @@ final class WarmUpRig implements Resource {
 
     /** The daemon's images are files, devices or RBD images. A file on tmpfs takes the same path as the first two. */
     private static final Path TMPFS = Path.of("/dev/shm");
+
+    private static final String IMAGE_PREFIX = "blockwire-warm-up-";
+    private static final long STALE_IMAGE_MS = 60_000;
 
     private final String hostId = UUID.randomUUID().toString();
     private final Closer resources = new Closer();
@@ -89,16 +94,31 @@ final class WarmUpRig implements Resource {
                 specs.add(new VolumeSpec(kind, null, Workload.VOLUME_BYTES, Io.BLOCK, false));
             }
         }
+        if (!Files.isWritable(TMPFS) || TMPFS.toFile().getUsableSpace() < 2L * Workload.VOLUME_BYTES) {
+            return specs.isEmpty()
+                    ? List.of(new VolumeSpec(VolumeSpec.Kind.RAM, null, Workload.VOLUME_BYTES, Io.BLOCK, false))
+                    : specs;
+        }
         if (specs.isEmpty()
                 || service.volumes().anyMatch(volume -> !volume.storeLocation().isEmpty())) {
-            Path image =
-                    Files.createTempFile(TMPFS, "blockwire-warm-up-", ".img").toRealPath();
+            deleteStaleImages();
+            Path image = Files.createTempFile(TMPFS, IMAGE_PREFIX, ".img").toRealPath();
             files.defer(() -> {
                 boolean _ = image.toFile().delete();
             });
             specs.add(new VolumeSpec(VolumeSpec.Kind.FILE, image, Workload.VOLUME_BYTES, Io.BLOCK, false));
         }
         return specs;
+    }
+
+    /** An image has a name only until it is open, but a daemon that is killed in that moment leaves it behind. */
+    private static void deleteStaleImages() throws IOException {
+        try (DirectoryStream<Path> images = Files.newDirectoryStream(TMPFS, IMAGE_PREFIX + "*.img")) {
+            for (Path image : images) {
+                File file = image.toFile();
+                boolean _ = System.currentTimeMillis() - file.lastModified() > STALE_IMAGE_MS && file.delete();
+            }
+        }
     }
 
     /** Keeps the daemon's clock, because the compiler inlines the one that it has seen. */

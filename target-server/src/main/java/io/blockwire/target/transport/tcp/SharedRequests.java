@@ -139,15 +139,15 @@ final class SharedRequests<R extends TcpRequest<R>> {
         waiterCount -= waiters.remove(waiter) ? 1 : 0;
     }
 
-    /**
-     * Retries waiters at the end of the pass, and never at once: a connection that is parsing its input relies on no
-     * other connection taking requests meanwhile.
-     */
     /** A free request still refers to the queue that used it last, and would keep a closed one in the heap. */
     void onQueueClosed() {
         poller.atEndOfPass(forgetConnections);
     }
 
+    /**
+     * Retries waiters at the end of the pass, and never at once: a connection that is parsing its input relies on no
+     * other connection taking requests meanwhile.
+     */
     private void retry(int count) {
         if (waiterCount > 0) {
             retries += count;
