@@ -17,7 +17,10 @@ flags+=(-XX:CompileThresholdScaling=10 -XX:-AOTReplayTraining -XX:CompileCommand
 for classes in io.blockwire. java.lang.invoke.LambdaForm jdk.internal.foreign.; do
   flags+=("-XX:CompileCommand=CompileThresholdScaling,$classes*::*,0.1")
 done
-flags+=('-XX:CompileCommand=CompileThresholdScaling,io.blockwire.target.warmup.*::*,1.0')
+# The warm-up's hosts, and the constructors that run thousands of times for a new queue, would only delay the I/O path.
+for methods in 'target.warmup.*::*' 'target.*::<init>'; do
+  flags+=("-XX:CompileCommand=CompileThresholdScaling,io.blockwire.$methods,1.0")
+done
 # The optimising compiler would inline most of the I/O path into one method, again for each caller, at 0.2 s each time.
 # A branch that it had not foreseen would then send all of that method back to the interpreter. Keeping these stages
 # apart makes both cost a tenth as much.
@@ -26,7 +29,7 @@ for stage in wire.LittleEndian\$Checked::\* \
   fabric.linux.Epoll::poll fabric.linux.LibcCalls::{plain,withErrno} fabric.net.Checksum::update \
   fabric.net.FrameReader::{read,parse} fabric.nvmetcp.PduReader::{onHeader,onFrame} fabric.nvmetcp.PduWriter::send \
   fabric.rdma.{SendQueue,ReceiveBatch}::flush fabric.soft.IwarpStream::* \
-  target.runtime.Poller::{work,finishPass} target.{nvme.Nvme,scsi.Scsi}Command::{prepare,'<init>'} \
+  target.runtime.Poller::{work,spin,sleep,finishPass} target.{nvme.Nvme,scsi.Scsi}Command::prepare \
   target.transport.iscsi.IscsiReader::{onHeader,onFrame} target.transport.iscsi.IscsiSession::onPdu \
   target.transport.request.Connection::{admit,execute,onExecuted,onResponded} \
   target.transport.rdma.{CqGroup::dispatch,RdmaConnection::transmit} target.transport.tcp.TcpConnection::transmit \

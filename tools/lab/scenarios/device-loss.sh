@@ -11,8 +11,18 @@ resource_usage() {
   for kind in pd mr cq srq qp cm_id; do echo -n "$(resources "$kind" | jq length) $kind, "; done
   echo -n "$(find "/proc/$TARGET_PID/fd" -mindepth 1 | wc -l) descriptors, $(grep VmPin "/proc/$TARGET_PID/status" | xargs)"
 }
+# A device registers a RAM volume at its first read, so this reads both volumes over both paths.
+has_all_mrs() {
+  local disk
+  for disk in "${DISK%n*}"n{1,2}; do dd if="$disk" of=/dev/null bs=4k count=8 iflag=direct status=none; done
+  (($(resources mr | jq length) == 6))
+}
 holds() {
-  [[ $(resource_usage | tee /dev/stderr) == "$1" ]]
+  local now
+  has_all_mrs || true
+  now=$(resource_usage)
+  echo "$now"
+  [[ $now == "$1" ]]
 }
 is_up() {
   resources cm_id | jq -e 'map(select(.state == "LISTEN")) | length == 2'
@@ -44,6 +54,7 @@ await 180 has_logged_twice ':ours has connected'
 await 60 has_all_queues
 start_load --filename="$DISK" --allow_file_create=0 --iodepth=8 --bsrange=4k-64k --rate_iops=100 --verify_backlog=64
 await_load_on "$second"
+await 60 has_all_mrs
 before=$(resource_usage)
 report "it holds $before"
 

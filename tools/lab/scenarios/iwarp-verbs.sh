@@ -13,7 +13,7 @@ if [[ -n $EMULATED ]]; then
 fi
 take_status
 report "an I/O QP was granted $(figure '[.connections[] | select(.qid > 0)][0] | "\(.granted_depth) x \(.granted_sges)"')"
-expect "the number of MRs: the pool, one for READs to land in, and the volume that was read" "$(figure '.devices[0].mrs')" 3
+expect "the number of MRs: the pool, one for READs to land in, and the three volumes" "$(figure '.devices[0].mrs')" 5
 detach
 verified_loads "nvme+rdma://$IWARP_ADDRESS"
 stop_target

@@ -23,9 +23,10 @@ expect "the number of QPs" "$(resources qp | jq length)" 400
 # librdmacm allocates a PD that nothing uses, so count only the PDs that QPs and MRs name.
 pds=$( (resources qp && resources mr) | jq -sc 'add | group_by(.ifname) | map({(.[0].ifname): (map(.pdn) | unique)}) | add')
 expect "whether each device has one PD in $pds" "$(jq "length == ${#addresses[@]} and all(.[]; length == 1 and .[0] != null)" <<<"$pds")" true
-# The hosts' receive buffers take about 150 MiB, for which the pool grows by a few pieces of 64 MiB.
+# The hosts' receive buffers take about 150 MiB, for which the pool grows by a few pieces of 64 MiB. The volume
+# has one more MR.
 with_hosts=$(mrs)
-expect "whether each device has at most 4 MRs in $with_hosts" "$(jq 'group_by(.[0]) | all(length <= 4)' <<<"$with_hosts")" true
+expect "whether each device has at most 5 MRs in $with_hosts" "$(jq 'group_by(.[0]) | all(length <= 5)' <<<"$with_hosts")" true
 report "400 QPs of 200 hosts are in the PDs $pds, with $(jq length <<<"$with_hosts") MRs"
 
 echo go >&"${MANY_HOSTS[1]}"

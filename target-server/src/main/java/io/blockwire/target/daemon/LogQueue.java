@@ -52,7 +52,7 @@ final class LogQueue extends OutputStream {
 
     @Override
     public synchronized void write(byte[] text, int offset, int length) {
-        for (int i = offset; i < offset + length; i++) {
+        for (int i = offset; muted.get() == null && i < offset + length; i++) {
             write(text[i]);
         }
     }

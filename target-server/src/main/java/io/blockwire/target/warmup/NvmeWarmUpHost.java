@@ -53,6 +53,8 @@ final class NvmeWarmUpHost implements WarmUpHost {
             int cntlid = connect(
                     admin, new Connect(0, depth - 1, flowControl, 0, id, Connect.DYNAMIC_CNTLID, subsystem, host));
             configure(ENABLE);
+            Sqe.start(Memory.ALL, sqe, Opcode.ASYNC_EVENT_REQUEST, 1, 0); // it is never answered
+            admin.submit(sqe, false, 0, 0);
             io = setUp.add(connector.open(1, Workload.MAX_DEPTH));
             connect(io, new Connect(1, Workload.MAX_DEPTH - 1, flowControl, 0, id, cntlid, subsystem, host));
             resources = setUp.transfer();

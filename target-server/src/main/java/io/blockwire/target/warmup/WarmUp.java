@@ -138,6 +138,7 @@ public final class WarmUp {
             for (int turn = 0; turn < cycles * hosts.size() && !isOver(); turn++) {
                 WarmUpHost host = hosts.get(turn % hosts.size());
                 if (turn < hosts.size()) {
+                    run(host, Workload.firstBatch(random));
                     run(host, Workload.largestBatch(rig.volumes(), random));
                 }
                 batches.forEach(batch -> run(host, batch));

@@ -47,6 +47,11 @@ final class Workload {
         return batches;
     }
 
+    /** Returns writes for a RAM volume that no read has had registered yet. */
+    static Io[] firstBatch(SplittableRandom random) {
+        return batch(random, 1, MAX_DEPTH, PAGE, 0);
+    }
+
     /** Returns a batch whose data is more than a new socket takes at once. */
     static Io[] largestBatch(int volume, SplittableRandom random) {
         return batch(random, volume, 4, 1024 * KIB, 100);

@@ -46,7 +46,7 @@ class WarmUpIT extends PackagedCommandTestBase {
             String[] parts = method.split("::", -1);
             Class<?> owner = Class.forName(parts[0], false, getClass().getClassLoader());
             assertThat(Stream.concat(
-                            Stream.of("*", "<init>"),
+                            Stream.of("*"),
                             Stream.of(owner.getDeclaredMethods()).map(Method::getName)))
                     .contains(parts[1]);
         });
