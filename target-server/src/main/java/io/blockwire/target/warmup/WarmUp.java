@@ -141,11 +141,15 @@ public final class WarmUp {
                     run(host, Workload.firstBatch(random));
                     run(host, Workload.largestBatch(rig.volumes(), random));
                 }
-                batches.forEach(batch -> run(host, batch));
+                for (int i = 0; i < batches.size() && !hasYielded(); i++) {
+ run(host, batches.get(i));
+ }
                 host.runControlCommands();
             }
-            for (WarmUpHost host : hosts) {
-                host.submit(Workload.longBatch(rig.volumes(), random));
+            if (hasYielded()) {
+ return;
+ }
+ for (WarmUpHost host : hosts) { host.submit(Workload.longBatch(rig.volumes(), random));
                 host.await(1);
             }
             hosts.stream().limit(1).forEach(WarmUpHost::shutDown);
