@@ -142,14 +142,15 @@ public final class WarmUp {
                     run(host, Workload.largestBatch(rig.volumes(), random));
                 }
                 for (int i = 0; i < batches.size() && !hasYielded(); i++) {
- run(host, batches.get(i));
- }
+                    run(host, batches.get(i));
+                }
                 host.runControlCommands();
             }
             if (hasYielded()) {
- return;
- }
- for (WarmUpHost host : hosts) { host.submit(Workload.longBatch(rig.volumes(), random));
+                return;
+            }
+            for (WarmUpHost host : hosts) {
+                host.submit(Workload.longBatch(rig.volumes(), random));
                 host.await(1);
             }
             hosts.stream().limit(1).forEach(WarmUpHost::shutDown);

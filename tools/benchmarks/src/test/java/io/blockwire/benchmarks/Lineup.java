@@ -32,7 +32,9 @@ final class Lineup implements Resource {
     /** Takes ownership of {@code ours}, as of every target that is added. */
     Lineup(BenchmarkContext context, TargetProcess ours) {
         this.context = context;
-        this.ours = servers.add(ours).freeze();
+        this.ours = servers.add(ours);
+        ours.process().await(() -> ours.process().output().contains("I/O path")); // the warm-up has ended
+        ours.freeze();
     }
 
     TargetProcess ours() {
