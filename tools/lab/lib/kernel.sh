@@ -238,10 +238,16 @@ start_nvmet() {
 
 # resources KIND: prints the target's QPs, MRs, PDs or CQs as the kernel lists them, in JSON.
 resources() {
-  # The "pid" in this list is the id of the thread that created the resource. Once that thread has ended, as the one that
-  # registers a RAM volume does, the entry names no owner at all.
-  rdma -j res show "$1" | jq -c --argjson threads "[$(find "/proc/$TARGET_PID/task" -mindepth 1 -maxdepth 1 -printf '%f,')0]" \
-    '[.[] | select((.pid | IN($threads[])) or (.pid == null and .comm == null))]'
+  local threads pds
+  # The "pid" in these lists is the id of the thread that created the resource. The thread that registers a RAM volume
+  # ends later, and its MR then has no "pid". So an MR is known by its PD.
+  threads="[$(find "/proc/$TARGET_PID/task" -mindepth 1 -maxdepth 1 -printf '%f,')0]"
+  if [[ $1 == mr ]]; then
+    pds=$(resources pd | jq -c 'map([.ifname, .pdn])')
+    rdma -j res show mr | jq -c --argjson pds "$pds" '[.[] | select([.ifname, .pdn] | IN($pds[]))]'
+  else
+    rdma -j res show "$1" | jq -c --argjson threads "$threads" '[.[] | select(.pid | IN($threads[]))]'
+  fi
 }
 
 # require_nvmet_secrets HOST-KEY TARGET-KEY: makes the kernel's target admit only our host, by DH-HMAC-CHAP.
