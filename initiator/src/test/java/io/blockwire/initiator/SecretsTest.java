@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.Target;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.toml.ConfigLoader;
@@ -13,6 +14,7 @@ import io.blockwire.target.telemetry.CounterSubject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -83,6 +85,30 @@ class SecretsTest {
                 .isInstanceOf(DeviceException.class)
                 .hasMessageContaining(message)
                 .hasMessageNotContaining("AAEC");
+    }
+
+    @Test
+    void aWrongTargetSecretIsNamedEvenIfTheTargetThenDisconnectsWithoutAnAnswer() throws IOException {
+        open(BOTH_WAYS, Initiator.builder().secretFile(key(1)).targetSecretFile(key(2)))
+                .close();
+        String uri = target.ports().getFirst().address() + "/" + Export.DEFAULT_NQN + "/1";
+        try (NvmeTcpProxy proxy = new NvmeTcpProxy(uri);
+                Initiator wrong = Initiator.builder()
+                        .hostNqn(NQN)
+                        .secretFile(key(1))
+                        .targetSecretFile(key(3))
+                        .build()) {
+            // The responses are to Connect, Negotiate, Challenge, Reply, Success1 and Failure2.
+            AtomicInteger responses = new AtomicInteger();
+            proxy.responseFilter = pdu -> {
+                if (pdu.get(0) == 5 && responses.incrementAndGet() == 6) {
+                    proxy.dropConnections();
+                }
+                return true;
+            };
+            assertThatThrownBy(() -> wrong.open(proxy.uri())).hasMessageContaining("authentication with");
+            assertThat(responses).hasValue(6);
+        }
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.blockwire.initiator.core;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.fabric.FabricException;
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
@@ -96,6 +97,15 @@ final class Authenticator {
                             AuthCommand.sqe(true, message.length),
                             MemorySegment.ofArray(message),
                             true);
+                }
+
+                @Override
+                public void sendFailure(byte[] message) {
+                    try {
+                        send(message);
+                    } catch (FabricException e) {
+                        // The caller needs to hear why authentication failed, not that the target then disconnected.
+                    }
                 }
 
                 @Override

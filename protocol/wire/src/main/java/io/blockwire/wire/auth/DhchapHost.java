@@ -19,6 +19,11 @@ public final class DhchapHost {
     public interface MessageChannel {
         void send(byte[] message);
 
+        /** Sends an AUTH_Failure2 message, after which the target may disconnect without an answer, as Linux's does. */
+        default void sendFailure(byte[] message) {
+            send(message);
+        }
+
         byte[] receive();
     }
 
@@ -38,7 +43,7 @@ public final class DhchapHost {
             replyToChallenge(new DhchapMessage(channel.receive()), channel);
         } catch (AuthException e) {
             if (e.explanation != AuthException.BY_PEER) {
-                channel.send(DhchapMessage.failure(DhchapMessage.FAILURE_2, id, e));
+                channel.sendFailure(DhchapMessage.failure(DhchapMessage.FAILURE_2, id, e));
             }
             throw e;
         }
