@@ -13,8 +13,8 @@ resource_usage() {
 }
 # A device registers a RAM volume at its first read, so this reads both volumes over both paths.
 has_all_mrs() {
-  local disk
-  for disk in "${DISK%n*}"n{1,2}; do dd if="$disk" of=/dev/null bs=4k count=8 iflag=direct status=none; done
+  local volume
+  for volume in "${DISK%n*}"n{1,2}; do dd if="$volume" of=/dev/null bs=4k count=8 iflag=direct status=none; done
   (($(resources mr | jq length) == 6))
 }
 holds() {
