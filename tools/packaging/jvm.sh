@@ -17,7 +17,8 @@ flags+=(-XX:CompileThresholdScaling=10 -XX:-AOTReplayTraining -XX:CompileCommand
 for classes in io.blockwire. java.lang.invoke.LambdaForm jdk.internal.foreign.; do
   flags+=("-XX:CompileCommand=CompileThresholdScaling,$classes*::*,0.1")
 done
-# The warm-up's hosts, and the constructors that run thousands of times for a new queue, would only delay the I/O path.
+# These keep the high thresholds: the warm-up's hosts, and the constructors that run thousands of times for a new queue.
+# Compiling them early would delay the compilation of the I/O path.
 for methods in 'target.warmup.*::*' 'target.*::<init>'; do
   flags+=("-XX:CompileCommand=CompileThresholdScaling,io.blockwire.$methods,1.0")
 done

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
 /**
  * The hidden {@code rehearse} command: the training run for the JDK's ahead-of-time cache of classes and profiles. It
  * runs {@code serve} on other threads, and {@code bench} and {@code status} on the main thread. Only the launcher
- * script uses the command, which is not a supported interface.
+ * and the package build use the command, which is not a supported interface.
  */
 @CommandLine.Command(name = "rehearse", hidden = true)
 final class AotTrainingCommand implements Callable<Integer> {

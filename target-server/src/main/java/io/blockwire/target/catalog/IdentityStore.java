@@ -115,6 +115,7 @@ public final class IdentityStore {
 
     private void store(IdentityRecord record) {
         IdentityRecord old = entries.get(record.identity());
+        // The null check spares a first start the linking of the record's equals method.
         if (old != null && record.equals(old)) {
             return;
         } else if (old != null) {

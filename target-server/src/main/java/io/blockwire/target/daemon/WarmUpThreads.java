@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
 final class WarmUpThreads implements Resource {
     private static final Logger LOG = LoggerFactory.getLogger(WarmUpThreads.class);
 
-    /** On one CPU, one protocol needs about two seconds. With several CPUs, that is enough for all protocols. */
+    /** On one CPU, compiling one protocol takes over 2 s. Hosts are expected back about 3 s after a restart. */
     private static final long DURATION_NS = TimeUnit.MILLISECONDS.toNanos(2750);
 
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(1);

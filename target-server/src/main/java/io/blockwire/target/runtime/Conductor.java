@@ -35,6 +35,7 @@ public final class Conductor implements DutyCycle, Executor, Resource {
     /** The number of ticks that the conductor may let pass before it runs its timers. */
     private int batchTicks = 1;
 
+    /** Whether an event or a task has come since the last tick. It may have made a timer urgent. */
     private boolean hasBeenWoken;
 
     public Conductor(LongSupplier clock) {

@@ -35,7 +35,7 @@ public final class WarmUp {
      */
     private static final int SHORT_RIGS = 2;
 
-    // With less than these, what the warm-up takes for a moment could be missed by a host.
+    // Below these limits the warm-up is left out, because hosts may need the resources that it would take.
     private static final long MIN_RAM_BYTES = 1L << 30;
     private static final long MIN_HEAP_BYTES = 128L << 20;
     private static final long MIN_DESCRIPTORS = 512;

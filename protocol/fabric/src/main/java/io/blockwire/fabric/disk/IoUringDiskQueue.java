@@ -66,7 +66,9 @@ final class IoUringDiskQueue implements DiskQueue {
     /** Whether an operation was submitted with IOSQE_ASYNC since the last {@link #yieldToKernelWorkers}. */
     private boolean submittedAsync;
 
+    /** Whether yielding is suspended, so that the owner must sleep to give the kernel workers its CPU. */
     private boolean sleepsForWorkers;
+
     private long nextYieldNs = System.nanoTime();
 
     IoUringDiskQueue(IoUring ring, DiskQueue threads) {

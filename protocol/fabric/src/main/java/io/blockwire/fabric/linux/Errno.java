@@ -30,9 +30,9 @@ public final class Errno {
 
     public static final int ETIMEDOUT = libc_h.ETIMEDOUT();
     public static final int EILSEQ = libc_h.EILSEQ();
-    /** The error that Ceph returns to a blocklisted client. */
     public static final int ECONNREFUSED = libc_h.ECONNREFUSED();
 
+    /** The error that Ceph returns to a blocklisted client. */
     public static final int ESHUTDOWN = libc_h.ESHUTDOWN();
 
     private Errno() {}

@@ -82,6 +82,7 @@ public abstract class FrameReader {
     private int segmentOffset;
     private int dataLeft;
 
+    /** The total length of the iovecs from the last {@link #putDataIovecs}. */
     private int iovecBytes;
 
     /**
