@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 final class IscsiBenchmark {
     private static final Pattern AVERAGE = Pattern.compile("iops average (\\d+)");
     private static final LoadSpec READS = new LoadSpec("randread", 4, 32, 1);
+    private static final LoadSpec WRITES = new LoadSpec("randwrite", 4, 32, 1);
 
     private IscsiBenchmark() {}
 
@@ -27,10 +28,9 @@ final class IscsiBenchmark {
                 Spdk.FOR_FILES.forEach(network ->
                         lineup.addPeer(spdk.serveIscsi(context, network, Spdk.Bdev.ram(TcpBenchmarks.VOLUME_MIB))));
             }
-            lineup.runOnAll(InProcessLoad.ISCSI, LoadSpec.MIXED, 2);
-            context.report()
-                    .noteMean(lineup.compare(
-                            InProcessLoad.ISCSI, READS, new LoadSpec("randwrite", 4, 32, 1), LoadSpec.SINGLE_READS));
+            // Random writes of four times the volume's size reach 98% of its blocks.
+            lineup.fill(InProcessLoad.ISCSI, WRITES, 4 * TcpBenchmarks.VOLUME_MIB);
+            context.report().noteMean(lineup.compare(InProcessLoad.ISCSI, READS, WRITES, LoadSpec.SINGLE_READS));
             context.report().note("With iscsi-perf:");
             lineup.compare((server, load, seconds) -> iscsiPerf(context, server, load, seconds), READS);
             reportGarbage(context, lineup.ours());

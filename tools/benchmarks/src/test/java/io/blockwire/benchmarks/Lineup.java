@@ -1,6 +1,7 @@
 package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -22,6 +23,7 @@ final class Lineup implements Resource {
     static final int WARM_UP_SECONDS = 6;
 
     private static final int TRIAL_ROUNDS = 2;
+    private static final int MAX_FILL_SECONDS = 32;
 
     private final BenchmarkContext context;
     private final Closer servers = new Closer();
@@ -58,11 +60,24 @@ final class Lineup implements Resource {
         yardsticks.add(servers.add(yardstick).freeze());
     }
 
-    /** Runs a load on every target, unmeasured. */
-    void runOnAll(LoadGenerator generator, LoadSpec load, int seconds) {
+    /**
+     * Fills every target's RAM volume, with ever longer runs of {@code writes} until one run has written {@code mib}
+     * MiB. A page that was never written reads from the kernel's one page of zeroes, which stays in the CPU's cache.
+     */
+    void fill(LoadGenerator generator, LoadSpec writes, int mib) {
         Stream.of(List.of(ours), yardsticks, peers)
                 .flatMap(List::stream)
-                .forEach(each -> each.whileRunning(server -> generator.run(server, load, seconds)));
+                .forEach(each -> each.whileRunning(server -> fill(server, generator, writes, mib)));
+    }
+
+    private static LoadGenerator.Run fill(TargetProcess server, LoadGenerator generator, LoadSpec writes, int mib) {
+        for (int seconds = 1; seconds <= MAX_FILL_SECONDS; seconds *= 2) {
+            LoadGenerator.Run run = generator.run(server, writes, seconds);
+            if (run.iops() * seconds * writes.kib() >= mib * 1024.0) {
+                return run;
+            }
+        }
+        throw new FabricException(server.name() + " is too slow to fill its volume");
     }
 
     /** Reports IOPS and the 99.9th percentile of each load, and returns the comparisons of IOPS with the peer. */

@@ -55,8 +55,7 @@ final class TcpBenchmarks {
         Lineup lineup = new Lineup(context, TargetProcess.startBlockwire(context, RAM));
         lineup.addYardstick(release.serve(context, TargetProcess.NVME_TCP, RAM));
         lineup.addSpdk(networks, Spdk.Bdev.ram(VOLUME_MIB));
-        // Fill each volume, so that no read finds a page that was never touched.
-        lineup.runOnAll(context.generator(), LoadSpec.LARGE_WRITES, 1);
+        lineup.fill(context.generator(), LoadSpec.LARGE_WRITES, VOLUME_MIB);
         return lineup;
     }
 
