@@ -150,12 +150,16 @@ final class ChildProcess implements Resource {
                 / 1024.0;
     }
 
-    /** Returns the most memory that the process has had resident. */
+    /**
+     * Returns the most memory that the process has had resident. The kernel's VmHWM leaves out explicit huge pages. The
+     * buffer pool never returns those, so their present size is their peak.
+     */
     double peakResidentMib() {
-        Matcher peak =
-                Pattern.compile("VmHWM:\\s+(\\d+) kB").matcher(read(Path.of("/proc/" + process.pid() + "/status")));
-        return Long.parseLong(
-                        peak.results().findFirst().orElseThrow(this::failure).group(1))
+        return Pattern.compile("(?:VmHWM|HugetlbPages):\\s+(\\d+) kB")
+                        .matcher(read(Path.of("/proc/" + process.pid() + "/status")))
+                        .results()
+                        .mapToLong(each -> Long.parseLong(each.group(1)))
+                        .sum()
                 / 1024.0;
     }
 
