@@ -39,7 +39,7 @@
       <artifactId>commons-text</artifactId>
       <version>1.15.0</version>
     </dependency>
-    <!-- Only for UnicodeReader, which decodes a file by its byte order mark and rejects malformed input. -->
+    <!-- For the OpenAPI document, and for UnicodeReader, which decodes a file by its byte order mark. -->
     <dependency>
       <groupId>org.yaml</groupId>
       <artifactId>snakeyaml</artifactId>
@@ -59,6 +59,17 @@
       <groupId>org.agrona</groupId>
       <artifactId>agrona</artifactId>
       <version>2.6.0</version>
+    </dependency>
+    <!-- These two are for the daemon's API and Ceph storages. A program that embeds the target needs neither. -->
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-server</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

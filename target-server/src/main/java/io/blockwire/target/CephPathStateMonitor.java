@@ -1,14 +1,17 @@
 package io.blockwire.target;
 
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.target.volume.WriteGuard;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,7 +26,8 @@ final class CephPathStateMonitor {
     private final CommandCores cores;
     private final CoreContext context;
     private final Trace trace;
-    private List<Entry> entries = List.of();
+    /** The shared volumes, by volume name. */
+    private final Map<String, Entry> entries = new LinkedHashMap<>();
 
     private record Entry(String nqn, ExportTable.VolumeEntry volumeEntry, WriteGuard guard) {}
 
@@ -34,14 +38,15 @@ final class CephPathStateMonitor {
     }
 
     /**
-     * Starts to watch the shared volumes of a new export table. Call it before the NVMe and SCSI command cores get the
-     * table. The new table may hold a volume that was reopened after fencing, and that volume's hosts must be
-     * disconnected before their old commands can reach it.
+     * Starts to watch the shared volumes of an update. Call it before the NVMe and SCSI command cores get the update.
+     * It may hold a volume that was reopened after fencing, and that volume's hosts must be disconnected before their
+     * old commands can reach it.
      */
-    void onExportTable(ExportTable exportTable) {
-        tick();
-        entries = new ArrayList<>();
-        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+    void onExports(ExportUpdate update) {
+        tick(update.volumesBefore()
+                .flatMap(old -> Stream.ofNullable(entries.remove(old.name())))
+                .toList());
+        for (ExportTable.ExportEntry exportEntry : update.after().exports()) {
             exportEntry
                     .volumeEntries()
                     .forEach(volumeEntry -> add(exportEntry.export().nqn(), volumeEntry));
@@ -51,7 +56,7 @@ final class CephPathStateMonitor {
     private void add(String nqn, ExportTable.VolumeEntry volumeEntry) {
         Volume volume = volumeEntry.volume();
         if (volume != null && volume.writeGuard().isShared()) {
-            entries.add(new Entry(nqn, volumeEntry, volume.writeGuard()));
+            entries.put(volumeEntry.name(), new Entry(nqn, volumeEntry, volume.writeGuard()));
             volume.reservations()
                     .onRemoteChange(notices -> context.conductor()
                             .execute(() ->
@@ -64,12 +69,16 @@ final class CephPathStateMonitor {
      * the hosts of fenced volumes. Call it ten times a second.
      */
     void tick() {
-        for (Entry entry : entries) {
+        tick(entries.values());
+    }
+
+    private void tick(Collection<Entry> due) {
+        for (Entry entry : due) {
             if (entry.guard.tick()) {
                 reportPathState(entry);
             }
         }
-        for (Entry entry : entries) {
+        for (Entry entry : due) {
             entry.guard.fenceCause().ifPresent(cause -> cores.disconnect(entry.nqn, cause));
         }
     }

@@ -3,7 +3,7 @@ package io.blockwire.target;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.disk.DiskQueue;
 import io.blockwire.fabric.linux.ThreadFactories;
-import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.transport.PollGroup;
 import io.blockwire.target.transport.PollGroups;
@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A target's thread pools for work that blocks or is slow, and the disk queue of each poller. The pools are
- * thread-safe, each disk queue belongs to its poller, and {@link #onExportTable} runs on the conductor (control-plane)
+ * thread-safe, each disk queue belongs to its poller, and {@link #onExports} runs on the conductor (control-plane)
  * thread.
  */
 final class DiskExecutors implements Resource {
@@ -81,9 +81,9 @@ final class DiskExecutors implements Resource {
     }
 
     /** Logs that io_uring is not available, once, when the first file or device comes online. */
-    void onExportTable(ExportTable exportTable) {
+    void onExports(ExportUpdate update) {
         if (!ioUringFailure.isEmpty()
-                && exportTable
+                && update.after()
                         .volumeEntries()
                         .anyMatch(volumeEntry -> !volumeEntry.ioMode().isEmpty())) {
             LOG.info("io_uring is not available ({}); disk I/O uses a pool of threads", ioUringFailure);

@@ -5,13 +5,17 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.RdmaProvider;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.Catalog;
+import io.blockwire.target.catalog.ExportRows;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.catalog.IdentityStore;
 import io.blockwire.target.catalog.LocalDiskMonitor;
 import io.blockwire.target.catalog.VolumeMonitor;
+import io.blockwire.target.catalog.VolumeResources;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.control.Change;
 import io.blockwire.target.control.Reconfiguration;
 import io.blockwire.target.control.Reload;
 import io.blockwire.target.core.CommandCores;
@@ -20,6 +24,7 @@ import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.target.managed.VolumeManager;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PollerPlacement;
@@ -35,12 +40,15 @@ import io.blockwire.target.transport.PollGroup;
 import io.blockwire.target.transport.PollGroups;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.volume.PollerContexts;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -81,7 +89,10 @@ public final class Target implements Resource {
     private final Listeners listeners;
     private final VolumeMonitor volumeMonitor;
     private final LocalDiskMonitor diskMonitor;
+    private final ExportRows exportRows;
+    private final ServedExports exports = new ServedExports(this::onExports);
     private final Catalog catalog;
+    private final VolumeManager volumes;
     private final Reconfiguration reconfiguration;
     private final Closer resources;
     /** The most recent background round of the catalog's maintenance. Only the conductor thread uses this field. */
@@ -106,13 +117,8 @@ public final class Target implements Resource {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
             RateLimitedPeerLog log = new RateLimitedPeerLog(conductor, environment.trace());
-            TargetSizing sizing = TargetSizing.of(
-                    config,
-                    environment.limits(),
-                    RdmaTransport.nodesOfDevices(environment.rdma(), service.addresses()));
-            sizing.placement().notes().stream().filter(_ -> config.pin()).forEach(LOG::info);
+            TargetSizing sizing = planSizing();
             List<PollerPlacement.CpuBinding> cpuBindings = sizing.placement().bindings();
-            environment.limits().shortages(cpuBindings.size()).forEach(LOG::warn);
             memory = sizing.memory();
             pollGroups = setUp.add(new PollGroups(
                     config,
@@ -126,17 +132,7 @@ public final class Target implements Resource {
             executors = setUp.add(new DiskExecutors(pollGroups, environment.disks()));
             blocking = environment.threads().apply(executors::runBlocking);
             diskMonitor = setUp.add(new LocalDiskMonitor(blocking, descriptors));
-            CoreContext context = new CoreContext(
-                    conductor,
-                    environment.threads().apply(executors.authExecutor),
-                    environment.clock(),
-                    log::info,
-                    identityStore::identityOf,
-                    new HostAccess(
-                            log::info, new LruCounterRows(table, CounterSubject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
-                    new ReservationCoordinator(conductor),
-                    new HostRegistry(cpuBindings.size()),
-                    cpuBindings.size());
+            CoreContext context = createCoreContext(log, identityStore, cpuBindings.size());
             registry = new ConnectionRegistry(
                     conductor,
                     table,
@@ -157,11 +153,22 @@ public final class Target implements Resource {
             volumeMonitor = new VolumeMonitor(table, environment.trace(), executors.engine());
 
             listeners = setUp.add(new Listeners(protocols::listenersFor, pollGroups, registry, cores, table));
-            catalog = createCatalog(accepted, identityStore, descriptors);
-            reconfiguration = new Reconfiguration(catalog, listeners, cores, targetThreads, this::checkMemory);
+            exportRows = new ExportRows(table);
+            VolumeResources shared = createVolumeResources(identityStore, descriptors);
+            catalog = new Catalog(
+                    service,
+                    accepted,
+                    identityStore,
+                    shared,
+                    environment.limits(),
+                    exportTable -> conductor.execute(() -> exports.onConfigured(exportTable)));
+            volumes = createManager(shared, identityStore, context.hostAccess());
+            reconfiguration =
+                    new Reconfiguration(catalog, listeners, cores, this::onListeners, targetThreads, this::checkMemory);
             listeners.bind(service.listeners(), config.awaitsAddresses());
             listeners.commit(service.listeners());
             catalog.reconcile();
+            volumes.start();
             conductor.onTick(this::tick);
             conductor.afterTicks(_ -> afterTicks());
             resources = setUp.transfer();
@@ -175,31 +182,72 @@ public final class Target implements Resource {
         return target;
     }
 
-    private Catalog createCatalog(Set<String> accepted, IdentityStore identityStore, ResourceBudget descriptors) {
-        Catalog.Context context = new Catalog.Context(
-                environment.state(),
-                identityStore,
-                new PollerContexts(executors.diskContexts),
-                blocking,
-                environment.threads().apply(executors.saver),
+    /** Places the pollers and plans the memory, and logs what the operator should know of that. */
+    private TargetSizing planSizing() {
+        TargetSizing sizing = TargetSizing.of(
+                config,
                 environment.limits(),
-                descriptors);
-        return new Catalog(
-                config.service(),
-                accepted,
-                context,
-                exportTable -> conductor.execute(() -> onExportTable(exportTable)));
+                RdmaTransport.nodesOfDevices(
+                        environment.rdma(), config.service().addresses()));
+        sizing.placement().notes().stream().filter(_ -> config.pin()).forEach(LOG::info);
+        environment.limits().shortages(sizing.placement().bindings().size()).forEach(LOG::warn);
+        return sizing;
     }
 
-    /** Passes a new export table to each component that depends on it. Runs on the conductor (control-plane) thread. */
-    private void onExportTable(ExportTable exportTable) {
-        gatewayPaths.onExportTable(exportTable);
-        registry.onExportTable(exportTable);
-        pollGroups.onExportTable(exportTable);
-        cores.update(exportTable, listeners.ports());
-        volumeMonitor.onExportTable(exportTable);
-        diskMonitor.onExportTable(exportTable);
-        executors.onExportTable(exportTable);
+    private CoreContext createCoreContext(RateLimitedPeerLog log, IdentityStore identityStore, int pollers) {
+        return new CoreContext(
+                conductor,
+                environment.threads().apply(executors.authExecutor),
+                environment.clock(),
+                log::info,
+                identityStore::identityOf,
+                new HostAccess(
+                        log::info,
+                        new LruCounterRows(environment.table(), CounterSubject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
+                new ReservationCoordinator(conductor),
+                new HostRegistry(pollers),
+                pollers);
+    }
+
+    private VolumeResources createVolumeResources(IdentityStore identityStore, ResourceBudget descriptors) {
+        return VolumeResources.of(
+                new PollerContexts(executors.diskContexts),
+                environment.state(),
+                identityStore,
+                descriptors,
+                blocking,
+                environment.threads().apply(executors.saver));
+    }
+
+    private VolumeManager createManager(VolumeResources shared, IdentityStore identityStore, HostAccess hostAccess) {
+        return new VolumeManager(
+                config.service(),
+                new VolumeManager.Context(
+                        shared,
+                        environment.state(),
+                        identityStore.identityOf("storages"),
+                        catalog::latestExportTable,
+                        new ManagedExports(exports, registry, hostAccess, environment.table()),
+                        environment.trace()));
+    }
+
+    /**
+     * Passes a change of the exports to each component that depends on them. Runs on the conductor (control-plane)
+     * thread.
+     */
+    private void onExports(ExportUpdate update) {
+        gatewayPaths.onExports(update);
+        registry.onExports(update);
+        pollGroups.onExports(update);
+        cores.update(update, listeners.ports());
+        volumeMonitor.onExports(update);
+        exportRows.onExports(update);
+        diskMonitor.onExports(update);
+        executors.onExports(update);
+    }
+
+    private void onListeners() {
+        cores.update(exports.unchanged(), listeners.ports());
     }
 
     private void afterTicks() {
@@ -223,7 +271,11 @@ public final class Target implements Resource {
         }
         listeners.reconcile();
         pollGroups.traceSlowCommands(conductor);
-        boolean needsReconcile = volumeMonitor.check() || catalog.isUnsaved();
+        boolean hasFaultyVolume = volumeMonitor.check();
+        if (hasFaultyVolume) {
+            volumes.attendToVolumes();
+        }
+        boolean needsReconcile = hasFaultyVolume || catalog.isUnsaved();
         if ((needsReconcile || catalog.hasOfflineVolumes()) && reconciling.isDone()) {
             reconciling = CompletableFuture.runAsync(needsReconcile ? catalog::reconcile : catalog::retry, blocking)
                     .exceptionally(bug -> {
@@ -238,7 +290,14 @@ public final class Target implements Resource {
         return listeners.ports();
     }
 
-    /** Returns the current exports and volumes. If a reload is running, waits for it to end. */
+    /**
+     * Returns the managed volumes, which the API makes on demand. Their operations need a target that has been started.
+     */
+    public VolumeManager volumes() {
+        return volumes;
+    }
+
+    /** Returns the configuration's exports and volumes. If a reload is running, waits for it to end. */
     public ExportTable exportTable() {
         return catalog.exportTable();
     }
@@ -288,7 +347,23 @@ public final class Target implements Resource {
 
     /** Applies a new configuration, completely or not at all: see {@link Reconfiguration#apply}. It may block. */
     public Reload.Result reload(Reload request) {
-        return reconfiguration.apply(request);
+        Set<String> managed = volumes.managedAmong(request.accepted());
+        Set<String> configured = request.accepted().stream()
+                .filter(name -> !managed.contains(name))
+                .collect(Collectors.toSet());
+        Reload.Result result = volumes.reload(
+                request.service(),
+                request.dryRun(),
+                () -> reconfiguration.apply(
+                        new Reload(request.service(), request.dryRun(), request.force(), configured)));
+        List<Reload.Change> changes = new ArrayList<>(result.changes());
+        for (String name : managed) {
+            if (!request.dryRun()) {
+                volumes.accept(name);
+            }
+            changes.add(new Reload.Change(new Change.ManagedVolumeAccepted(name), new TreeSet<>(), false));
+        }
+        return new Reload.Result(changes, result.disconnected(), result.drained());
     }
 
     /** Throws unless the configuration's buffer pools and RAM volumes fit into the machine's memory. */
@@ -314,13 +389,14 @@ public final class Target implements Resource {
      */
     private boolean shutDown() {
         catalog.beginStop();
+        CompletableFuture<?> _ = volumes.beginStop();
         CompletableFuture<?> answered = targetThreads.call(() -> {
             listeners.close();
             return registry.drain();
         });
         targetThreads.await(answered::isDone, DRAIN_TIMEOUT_NS);
         targetThreads.run(registry::shutDown);
-        CompletableFuture<Boolean> safe = catalog.close();
+        CompletableFuture<Boolean> safe = catalog.close().thenCombine(volumes.close(), Boolean::logicalAnd);
         if (!targetThreads.await(() -> safe.isDone() && targetThreads.call(registry::shutDown), CLOSE_TIMEOUT_NS)) {
             LOG.error("leak: a volume or a connection did not close in time, so the target's memory is not freed");
             return false;

@@ -14,6 +14,10 @@ import io.blockwire.tools.host.InfoCommand;
 import io.blockwire.tools.status.StatusCommand;
 import io.blockwire.tools.top.TopCommand;
 import io.blockwire.tools.trace.TraceCommand;
+import io.blockwire.tools.volume.JobCommand;
+import io.blockwire.tools.volume.SnapshotCommand;
+import io.blockwire.tools.volume.StorageCommand;
+import io.blockwire.tools.volume.VolumeCommand;
 import java.util.List;
 import picocli.CommandLine;
 
@@ -27,6 +31,10 @@ public final class Main {
     private static final List<Class<?>> COMMANDS = List.of(
             DemoCommand.class,
             ServeCommand.class,
+            VolumeCommand.class,
+            SnapshotCommand.class,
+            StorageCommand.class,
+            JobCommand.class,
             StatusCommand.class,
             TopCommand.class,
             TraceCommand.class,

@@ -7,6 +7,7 @@ import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AnaLog;
 import io.blockwire.wire.nvme.AsyncEvent;
 import io.blockwire.wire.nvme.DiscoveryLog;
+import io.blockwire.wire.nvme.GetLbaStatus;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.LogPage;
 import io.blockwire.wire.nvme.VolumeUri;
@@ -81,6 +82,15 @@ record AdminQueries(Controller controller) {
                         MAX_ENTRIES),
                 0);
         return AnaLog.state(log(LogPage.ANA | AnaLog.GROUPS_ONLY, 0, length), namespace.anaGroup());
+    }
+
+    /** Returns the first runs of allocated blocks at or after {@code lba}. */
+    GetLbaStatus.Reply allocatedBlocks(int nsid, long lba) {
+        int length = AdminQueue.BUFFER_BYTES;
+        return GetLbaStatus.Reply.decode(controller
+                .admin
+                .execute("Get LBA Status", GetLbaStatus.request(nsid, lba, length), length)
+                .data());
     }
 
     /** Reads the Changed Namespace List log, which allows the target to send its next namespace change notice. */

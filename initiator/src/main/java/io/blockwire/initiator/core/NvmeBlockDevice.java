@@ -6,6 +6,7 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Reservations;
 import io.blockwire.wire.StructFields;
+import io.blockwire.wire.nvme.GetLbaStatus;
 import io.blockwire.wire.nvme.Status;
 import io.blockwire.wire.text.InputException;
 import java.lang.foreign.Arena;
@@ -13,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.channels.SeekableByteChannel;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -257,6 +259,22 @@ public final class NvmeBlockDevice implements BlockDevice {
                 .exceptionallyCompose(failure -> IoErrors.hasStatus(failure, Status.COMPARE_FAILURE)
                         ? CompletableFuture.completedFuture(false)
                         : CompletableFuture.failedFuture(failure));
+    }
+
+    /**
+     * Asks the target which blocks are allocated, from {@code lba} on. The result is empty if it cannot tell. Blocks.
+     */
+    Optional<GetLbaStatus.Reply> allocatedBlocks(long lba) {
+        NvmePath.Snapshot best = paths.best(null);
+        Controller controller = best == null ? null : best.controller();
+        // Only a Blockwire target is known to order writes, and so to read unallocated blocks as zeroes.
+        if (best == null || controller == null || !controller.info.ordersWrites()) {
+            return Optional.empty();
+        }
+        return best.path()
+                .submit(() -> Optional.of(new AdminQueries(controller).allocatedBlocks(info().nsid(), lba)))
+                .exceptionally(_ -> Optional.empty())
+                .join();
     }
 
     @Override

@@ -3,8 +3,6 @@ package io.blockwire.target.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.FabricException;
-import io.blockwire.target.admission.ResourceBudget;
-import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
@@ -12,7 +10,6 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.state.StateStore;
 import io.blockwire.target.store.Store;
-import io.blockwire.target.volume.PollerContexts;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
@@ -38,8 +35,9 @@ import org.slf4j.LoggerFactory;
  * {@link CatalogTransaction}, and publishes the result as an {@link ExportTable}.
  *
  * <p>It is thread-safe, but its methods may block on disks and the state folder, so neither a poller (I/O) thread nor
- * the conductor (control-plane) thread may call them. Only {@link #isUnsaved} and {@link #hasOfflineVolumes} never
- * wait. The catalog's lock is held for one round of maintenance or for one transaction, and every wait for a disk under
+ * the conductor (control-plane) thread may call them. Only {@link #latestExportTable}, {@link #isUnsaved} and {@link
+ * #hasOfflineVolumes} never wait. The catalog's lock is held for one round of maintenance or for one transaction, and
+ * every wait for a disk under
  * that lock has a timeout.
  */
 public final class Catalog {
@@ -74,48 +72,29 @@ public final class Catalog {
     private volatile List<CatalogEntry> offline = List.of();
     private OfflinePathMonitor offlinePaths;
 
-    private ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
+    private volatile ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
 
-    /**
-     * The most recent write of the volumes' identity records to the state folder. The write may still be running if the
-     * state folder has stalled.
-     */
-    private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(null);
-
-    /**
-     * The services and limits that a catalog uses.
-     *
-     * @param records the storage for state files, normally the state folder
-     * @param pollers what the volumes share on the poller threads
-     * @param blocking runs tasks that may block on a disk, each on its own thread
-     * @param saver runs the tasks that save reservations and the marks of failed syncs
-     * @param descriptors the file descriptors that volumes share with connections
-     */
-    public record Context(
-            StateStore records,
-            IdentityStore identityStore,
-            PollerContexts pollers,
-            Executor blocking,
-            Executor saver,
-            ProcessLimits limits,
-            ResourceBudget descriptors) {}
+    private final IdentitySaver saver;
 
     /**
      * Creates a catalog, which opens no volume until {@link #reconcile} is called. {@code onChange} receives each new
      * export table, in order.
      */
-    public Catalog(ServiceConfig service, Set<String> accepted, Context context, Consumer<ExportTable> onChange) {
+    public Catalog(
+            ServiceConfig service,
+            Set<String> accepted,
+            IdentityStore identityStore,
+            VolumeResources resources,
+            ProcessLimits limits,
+            Consumer<ExportTable> onChange) {
         this.service = service;
         this.onChange = onChange;
-        identityStore = context.identityStore;
-        blocking = context.blocking;
-        limits = context.limits;
+        this.identityStore = identityStore;
+        this.limits = limits;
+        blocking = resources.blocking();
+        saver = new IdentitySaver(blocking);
         offlinePaths = new OfflinePathMonitor(blocking);
-        opener = new VolumeOpener(
-                context.pollers,
-                new VolumeStateStore(context.records, context.saver),
-                new RbdImageOpener(identityStore::identityOf, blocking),
-                context.descriptors);
+        opener = new VolumeOpener(resources);
         closer = new VolumeCloser(blocking, stopping, this::recordTruncation);
         DesiredVolume.of(service, accepted).forEach((key, desired) -> entries.put(key, new CatalogEntry(desired)));
     }
@@ -137,7 +116,13 @@ public final class Catalog {
         return service;
     }
 
+    /** Returns the export table, once a transaction or round of maintenance that is running has ended. */
     public synchronized ExportTable exportTable() {
+        return exportTable;
+    }
+
+    /** Returns the export table that was published last. */
+    public ExportTable latestExportTable() {
         return exportTable;
     }
 
@@ -239,26 +224,9 @@ public final class Catalog {
         return new TimeoutBudget(limits.reloadTimeoutMs(), stopping);
     }
 
-    /**
-     * Saves the catalog's identity store, or a transaction's copy of it, to the state folder. After a failure or a
-     * timeout the file may hold either the old or the new records, so the catalog's own identity store is marked to be
-     * saved again.
-     */
+    /** Saves the catalog's identity store, or a transaction's copy of it, to the state folder. */
     void save(IdentityStore toSave, TimeoutBudget timeouts) {
-        if (!toSave.isUnsaved() && lastSave.isDone()) {
-            return;
-        } else if (lastSave.isDone()) {
-            lastSave = CompletableFuture.runAsync(toSave::save, blocking);
-            if (timeouts.await(lastSave)) {
-                if (lastSave.isCompletedExceptionally()) {
-                    identityStore.markUnsaved(); // the file may have been replaced before the failure
-                }
-                TimeoutBudget.resultOf(lastSave);
-                return;
-            }
-        }
-        identityStore.markUnsaved();
-        throw new TargetException(ErrorCode.UNAVAILABLE, "the state folder does not answer");
+        saver.save(toSave, identityStore, timeouts);
     }
 
     /** Returns whether {@link #reconcile} has identity records to save. It does not take the catalog's lock. */
@@ -477,9 +445,9 @@ public final class Catalog {
         beginStop();
         List<CompletableFuture<Boolean>> closing = new ArrayList<>(closer.inProgress());
         entries.values().forEach(entry -> closing.add(closer.close(entry)));
-        CompletableFuture<?> earlierSave = lastSave.exceptionally(_ -> null);
+
         return CompletableFuture.allOf(closing.toArray(CompletableFuture<?>[]::new))
-                .thenCombineAsync(earlierSave, (_, _) -> saveAtStop(closing), blocking);
+                .thenCombineAsync(saver.whenIdle(), (_, _) -> saveAtStop(closing), blocking);
     }
 
     private boolean saveAtStop(List<CompletableFuture<Boolean>> closed) {

@@ -27,8 +27,16 @@ import org.jspecify.annotations.Nullable;
  * @param problems the errors in the configuration fragments (additional files) whose exports were left out
  */
 public record ExportTable(List<ExportEntry> exports, Map<String, HostSettings> hosts, List<ConfigProblem> problems) {
-    /** An export and its volumes, in ascending order of volume number. */
-    public record ExportEntry(Export export, List<VolumeEntry> volumeEntries) {}
+    /**
+     * An export and its volumes, in ascending order of volume number.
+     *
+     * @param storage the storage of a managed volume's export; empty for an export of the configuration
+     */
+    public record ExportEntry(Export export, List<VolumeEntry> volumeEntries, String storage) {
+        public ExportEntry(Export export, List<VolumeEntry> volumeEntries) {
+            this(export, volumeEntries, "");
+        }
+    }
 
     /** The identity and geometry that a volume reports to hosts. The size and the block size are in bytes. */
     public record VolumeAttributes(

@@ -3,6 +3,7 @@ package io.blockwire.target.catalog;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Inotify;
 import io.blockwire.fabric.linux.Platform;
@@ -11,7 +12,6 @@ import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -23,7 +23,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Probes the open images of one file system, or the open block devices, for truncation and deletion. Each round probes
+ * Probes the open images of one file system, or the open block devices, for truncation, deletion and their allocated
+ * bytes. Each round probes
  * every image that may have changed. Where there are many, inotify tells which those are: an idle image has a watch,
  * which its next write, truncation or deletion ends. An image without a watch is probed in every round.
  *
@@ -51,6 +52,10 @@ final class FileSystemProbe implements Resource {
     private final Map<Volume, Integer> unwatched = new LinkedHashMap<>();
 
     private final Map<Integer, Volume> byWatch = new HashMap<>();
+
+    /** The file that each watch is on. A volume that has moved within its file system has another file. */
+    private final Map<Volume, DiskFile> watchedFiles = new HashMap<>();
+
     private List<Volume> volumes = List.of();
     private @Nullable Inotify inotify;
     private boolean triedInotify;
@@ -68,6 +73,17 @@ final class FileSystemProbe implements Resource {
         volumes.forEach(added::remove);
         next.forEach(removed::remove);
         volumes = next;
+        watchedFiles.forEach((volume, file) -> {
+            if (!removed.contains(volume)
+                    && volume.store()
+                            .describe()
+                            .filter(disk -> disk.file().equals(file))
+                            .isEmpty()) {
+                removed.add(volume);
+                added.add(volume);
+            }
+        });
+        watchedFiles.keySet().removeAll(removed);
         unwatched.keySet().removeAll(removed);
         added.forEach(volume -> unwatched.put(volume, 0));
         for (int watch : List.copyOf(byWatch.keySet())) {
@@ -84,8 +100,9 @@ final class FileSystemProbe implements Resource {
 
     private void openInotify(Volume sample) {
         try {
-            if (sample.store().describe().orElseThrow().device()
-                    || !WATCHABLE.contains(Files.getFileStore(pathOf(sample)).type())) {
+            if (sample.store().describe().map(Store.LocalDisk::device).orElse(true)
+                    || !WATCHABLE.contains(
+                            Files.getFileStore(fileOf(sample).procPath()).type())) {
                 return;
             } else if (!descriptors.tryReserve(1, 0)) {
                 throw Errno.failure("inotify_init1", Errno.EMFILE);
@@ -99,8 +116,12 @@ final class FileSystemProbe implements Resource {
         }
     }
 
-    private static Path pathOf(Volume volume) {
-        return volume.store().describe().orElseThrow().file().procPath();
+    /** Returns a volume's file. Throws if the volume has just been moved to Ceph. */
+    private static DiskFile fileOf(Volume volume) {
+        return volume.store()
+                .describe()
+                .orElseThrow(() -> new FabricException("the volume has moved"))
+                .file();
     }
 
     /** Runs one round, has each damaged volume reported, and returns the number of volumes that it probed. */
@@ -120,8 +141,9 @@ final class FileSystemProbe implements Resource {
     }
 
     private static void probe(Volume volume) {
+        long allocated = volume.allocatedBytes();
         volume.store().probe();
-        if (!volume.store().condition().equals(Store.Condition.INTACT)) {
+        if (!volume.store().condition().equals(Store.Condition.INTACT) || volume.allocatedBytes() != allocated) {
             volume.activity().onChange();
         }
     }
@@ -139,8 +161,9 @@ final class FileSystemProbe implements Resource {
             return false;
         }
         try {
-            int watch = volume.store().describe().orElseThrow().file().watchOnce(watches);
-            byWatch.put(watch, volume);
+            DiskFile file = fileOf(volume);
+            byWatch.put(file.watchOnce(watches), volume);
+            watchedFiles.put(volume, file);
             return true;
         } catch (FabricException e) {
             if (e.errno() == Errno.ENOSPC) {

@@ -1,18 +1,17 @@
 package io.blockwire.target.catalog;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blockwire.fabric.Resource;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.volume.Volume;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Probes the open files and devices periodically, so that a truncation or deletion is noticed even while no host uses
@@ -24,21 +23,26 @@ public final class LocalDiskMonitor implements Resource {
     private final ResourceBudget descriptors;
     private final Map<String, FileSystem> fileSystems = new HashMap<>();
 
+    /** The name of the file system that each volume was on at its last update. A move changes it. */
+    private final Map<Volume, String> fileSystemOf = new HashMap<>();
+
     private final class FileSystem {
         private final FileSystemProbe probe = new FileSystemProbe(descriptors);
         private CompletableFuture<?> task = CompletableFuture.completedFuture(null);
 
-        /** The volumes of the latest export table, until a task has taken them. */
-        private @Nullable List<Volume> newVolumes;
+        private final Set<Volume> served = new LinkedHashSet<>();
 
-        void setVolumes(List<Volume> volumes) {
-            newVolumes = volumes;
+        /** Whether {@link #served} has changed since a task last took it. */
+        private boolean changed;
+
+        void setServed(Volume volume, boolean isServed) {
+            changed |= isServed ? served.add(volume) : served.remove(volume);
         }
 
         void probe() {
             if (task.isDone()) {
-                List<Volume> volumes = newVolumes;
-                newVolumes = null;
+                List<Volume> volumes = changed ? List.copyOf(served) : null;
+                changed = false;
                 task = CompletableFuture.runAsync(
                         () -> {
                             if (volumes != null) {
@@ -65,20 +69,23 @@ public final class LocalDiskMonitor implements Resource {
         this.descriptors = descriptors;
     }
 
-    public void onExportTable(ExportTable exportTable) {
-        Map<String, List<Volume>> next = exportTable
+    public void onExports(ExportUpdate update) {
+        update.volumesBefore()
+                .flatMap(entry -> Stream.ofNullable(entry.volume()))
+                .forEach(volume -> Optional.ofNullable(fileSystemOf.remove(volume))
+                        .map(fileSystems::get)
+                        .ifPresent(old -> old.setServed(volume, false)));
+        update.after()
                 .volumeEntries()
                 .flatMap(entry -> Stream.ofNullable(entry.volume()))
-                .filter(volume -> volume.store().describe().isPresent())
-                .collect(Collectors.groupingBy(
-                        volume -> volume.store().describe().orElseThrow().fileSystem()));
-        for (String name : List.copyOf(fileSystems.keySet())) {
-            if (!next.containsKey(name)) {
-                requireNonNull(fileSystems.remove(name)).close();
-            }
-        }
-        next.forEach((name, volumes) ->
-                fileSystems.computeIfAbsent(name, _ -> new FileSystem()).setVolumes(volumes));
+                .forEach(volume -> volume.store().describe().ifPresent(disk -> {
+                    fileSystemOf.put(volume, disk.fileSystem());
+                    fileSystems
+                            .computeIfAbsent(disk.fileSystem(), _ -> new FileSystem())
+                            .setServed(volume, true);
+                }));
+        fileSystems.values().stream().filter(each -> each.served.isEmpty()).forEach(FileSystem::close);
+        fileSystems.values().removeIf(each -> each.served.isEmpty());
     }
 
     /** Starts a probing task for each file system whose previous task has ended. Call it once a second. */

@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.Rate;
 import io.blockwire.target.telemetry.ChangeFlags;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
@@ -21,6 +22,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -66,7 +68,7 @@ public final class VolumeMonitor {
     /** The volumes that had changed at the last {@link #publish}, and so need another look: see {@link ChangeFlags}. */
     private BitSet changedBefore = new BitSet();
 
-    private List<Entry> onlineRbd = List.of();
+    private final Set<Entry> onlineRbd = new LinkedHashSet<>();
 
     /** One volume's counter table row, and what has been reported of the volume so far. */
     private static final class Entry {
@@ -95,20 +97,20 @@ public final class VolumeMonitor {
     }
 
     /** Updates the counter table rows of the volumes that have changed, and the rows of configuration errors. */
-    public void onExportTable(ExportTable exportTable) {
+    public void onExports(ExportUpdate update) {
+        ExportTable exportTable = update.after();
         // Remove the old rows first, because there may not be space for both the old and the new rows.
         Set<String> names =
                 exportTable.volumeEntries().map(ExportTable.VolumeEntry::name).collect(Collectors.toSet());
-        List.copyOf(entries.values()).stream()
-                .filter(entry -> !names.contains(entry.volumeEntry.name()))
-                .forEach(this::remove);
+        update.volumesBefore()
+                .filter(old -> !names.contains(old.name()))
+                .forEach(old -> remove(requireNonNull(entries.get(old.name()))));
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
-            exportEntry.volumeEntries().forEach(volumeEntry -> update(exportEntry.export(), volumeEntry));
+            exportEntry.volumeEntries().forEach(volumeEntry -> update(exportEntry, volumeEntry));
         }
-        onlineRbd = entries.values().stream()
-                .filter(entry -> entry.volumeEntry.volume() != null
-                        && entry.volumeEntry.spec().image() != null)
-                .toList();
+        if (!update.whole()) {
+            return;
+        }
         int _ = publish();
         problems.forEach(table::remove);
         problems.clear();
@@ -123,24 +125,28 @@ public final class VolumeMonitor {
         entries.remove(entry.volumeEntry.name());
         bySlot.remove(entry.slot);
         usedSlots.clear(entry.slot);
+        onlineRbd.remove(entry);
     }
 
-    private void update(Export export, ExportTable.VolumeEntry volumeEntry) {
+    private void update(ExportTable.ExportEntry exportEntry, ExportTable.VolumeEntry volumeEntry) {
+        Export export = exportEntry.export();
+        Rate rate = export.rateOf(volumeEntry.number());
         Entry entry = entries.get(volumeEntry.name());
         ExportTable.VolumeEntry before = entry == null ? null : entry.volumeEntry;
         if (entry == null) {
-            Map<String, String> labels = labelsOf(export, volumeEntry);
+            Map<String, String> labels = labelsOf(exportEntry, volumeEntry);
             entry = new Entry(usedSlots.nextClearBit(0), table.add(CounterSubject.VOLUME, labels), volumeEntry, labels);
             entries.put(volumeEntry.name(), entry);
             bySlot.put(entry.slot, entry);
             usedSlots.set(entry.slot);
         } else if (volumeEntry.equals(before)
+                && rate.equals(new Rate(entry.row.get(Counter.IOPS_LIMIT), entry.row.get(Counter.BANDWIDTH_LIMIT)))
                 && export.nqn().equals(entry.labels.get("subsystem"))
                 && export.iqn().equals(entry.labels.get("iqn"))) {
             return;
         } else {
             entry.volumeEntry = volumeEntry;
-            entry.labels = labelsOf(export, volumeEntry);
+            entry.labels = labelsOf(exportEntry, volumeEntry);
             table.relabel(entry.row, entry.labels);
         }
         Volume volume = volumeEntry.volume();
@@ -156,6 +162,22 @@ public final class VolumeMonitor {
         entry.row.set(Counter.SIZE_BYTES, attributes == null ? 0 : attributes.size());
         entry.row.set(Counter.BLOCK_SIZE, attributes == null ? 0 : attributes.blockSize());
         entry.row.set(Counter.PREFERRED, isPreferred(volume) ? 1 : 0);
+        entry.row.set(Counter.IOPS_LIMIT, rate.iops());
+        entry.row.set(Counter.BANDWIDTH_LIMIT, rate.bandwidth());
+        publishAllocation(entry);
+        if (volume != null && volumeEntry.spec().image() != null) {
+            onlineRbd.add(entry);
+        } else {
+            onlineRbd.remove(entry);
+        }
+    }
+
+    private static void publishAllocation(Entry entry) {
+        Volume volume = entry.volumeEntry.volume();
+        long allocated = volume == null ? -1 : volume.allocatedBytes();
+        entry.row.setIfChanged(Counter.ALLOCATED_BYTES, allocated);
+        entry.row.setIfChanged(
+                Counter.FREE_BYTES, allocated < 0 ? -1 : Math.max(0, entry.row.get(Counter.SIZE_BYTES) - allocated));
     }
 
     /** Makes a row that of a volume that has just been opened, or that is offline if {@code volume} is null. */
@@ -171,9 +193,10 @@ public final class VolumeMonitor {
         flag.onChange();
     }
 
-    private Map<String, String> labelsOf(Export export, ExportTable.VolumeEntry volumeEntry) {
+    private Map<String, String> labelsOf(ExportTable.ExportEntry exportEntry, ExportTable.VolumeEntry volumeEntry) {
+        Export export = exportEntry.export();
         ExportTable.VolumeAttributes attributes = volumeEntry.attributes();
-        return new HashMap<>(Map.of(
+        Map<String, String> labels = new HashMap<>(Map.of(
                 "volume",
                 volumeEntry.name(),
                 "subsystem",
@@ -196,6 +219,8 @@ public final class VolumeMonitor {
                         : attributes.identifiers().uuidOr(attributes.identity()).toString(),
                 "identity",
                 attributes == null ? "" : attributes.identity().toString()));
+        labels.put("storage", exportEntry.storage());
+        return labels;
     }
 
     private void trace(ExportTable.VolumeEntry volumeEntry, String text) {
@@ -260,6 +285,7 @@ public final class VolumeMonitor {
         String name = entry.volumeEntry.name();
         long errors = volume.total(VolumeChannel.Statistic.ERRORS);
         entry.row.setIfChanged(Counter.ERRORS, errors);
+        publishAllocation(entry);
         entry.checksUntilWarning = Math.max(0, entry.checksUntilWarning - 1);
         if (errors > entry.errorsLogged && entry.checksUntilWarning == 0) {
             String text = (errors - entry.errorsLogged) + " operations failed, the last with: "

@@ -8,11 +8,8 @@ import io.blockwire.fabric.disk.DiskFile;
 import io.blockwire.fabric.disk.DiskInfo;
 import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.fabric.linux.Errno;
-import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.ceph.RbdStore;
-import io.blockwire.target.config.Limits;
-import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -37,15 +34,8 @@ import org.jspecify.annotations.Nullable;
  * without limit on a stalled disk.
  */
 final class VolumeOpener {
-    /**
-     * The minimum number of file descriptors that volumes leave for hosts' connections. The reserve is normally an
-     * eighth of all descriptors, up to {@link Limits#CONNECTIONS}. It never exceeds half of all descriptors, even if
-     * that is below this minimum.
-     */
-    private static final int DESCRIPTORS_FOR_HOSTS = 64;
-
+    private final VolumeResources resources;
     private final PollerContexts pollers;
-    private final ResourceBudget descriptors;
     private final VolumeStateStore records;
     private final RbdImageOpener gateways;
 
@@ -90,12 +80,11 @@ final class VolumeOpener {
         }
     }
 
-    VolumeOpener(
-            PollerContexts pollers, VolumeStateStore records, RbdImageOpener gateways, ResourceBudget descriptors) {
-        this.descriptors = descriptors;
-        this.gateways = gateways;
-        this.pollers = pollers;
-        this.records = records;
+    VolumeOpener(VolumeResources resources) {
+        this.resources = resources;
+        gateways = resources.images();
+        pollers = resources.pollers();
+        records = resources.state();
     }
 
     /** Opens a volume. {@code wasServed} tells whether this process has served its store before. */
@@ -206,7 +195,7 @@ final class VolumeOpener {
         Optional<DiskInfo> existing = checkPath(desired, identities);
         try (Closer undo = new Closer()) {
             Closer claim = undo.add(new Closer());
-            takeDescriptor(claim, wasServed);
+            resources.takeDescriptor(claim, wasServed);
             DiskFile file;
             if (existing.isPresent()) {
                 registerHolder(desired, existing.get(), claim);
@@ -240,22 +229,6 @@ final class VolumeOpener {
             Closer _ = undo.transfer();
             return new Opened(volume, record.size(), record, existing.isEmpty(), container);
         }
-    }
-
-    /**
-     * Takes a file descriptor from the budget until {@code claim} is closed. A store that this process has served
-     * before may use the descriptors that are reserved for hosts' connections, because the store only takes back the
-     * descriptor that it had.
-     */
-    private void takeDescriptor(Closer claim, boolean wasServed) {
-        long forHosts = Math.clamp(descriptors.total() / 8, DESCRIPTORS_FOR_HOSTS, Limits.CONNECTIONS);
-        if (!descriptors.tryReserve(1, wasServed ? 0 : Math.min(forHosts, descriptors.total() / 2))) {
-            throw new TargetException(
-                    ErrorCode.EXHAUSTED,
-                    "the remaining file descriptors are kept for hosts; " + ProcessLimits.DESCRIPTOR_ADVICE,
-                    Errno.EMFILE);
-        }
-        claim.defer(() -> descriptors.release(1));
     }
 
     /**

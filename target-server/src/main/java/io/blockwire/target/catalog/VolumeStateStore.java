@@ -17,7 +17,10 @@ import java.util.concurrent.Executor;
  * The files that the state folder has for each volume: its reservations, and whether a sync has failed. The files are
  * named by the volume's UUID. Thread-safe; reading may block.
  */
-final class VolumeStateStore {
+public final class VolumeStateStore {
+    private static final String RESERVATIONS_PREFIX = "reservations-";
+    private static final String SYNC_PREFIX = "sync-";
+
     private final StateStore records;
     private final Executor saver;
     /** The kernel's boot id, which is saved with reservations to detect a reboot. */
@@ -34,15 +37,21 @@ final class VolumeStateStore {
         return new LocalReservations(ReservationState.NONE, _ -> {}, saver);
     }
 
-    SyncState syncs(UUID identity) {
-        String name = "sync-" + identity;
+    /** Removes the files of a managed volume that is no longer in any folder. */
+    public void remove(UUID identity) {
+        records.remove(RESERVATIONS_PREFIX + identity);
+        records.remove(SYNC_PREFIX + identity);
+    }
+
+    public SyncState syncs(UUID identity) {
+        String name = SYNC_PREFIX + identity;
         boolean failed = records.read(name, rows -> StateRow.first("sync", rows).flag("failed"))
                 .orElse(false);
         return new SyncState(failed, now -> records.write(name, List.of(StateRow.of("sync", "failed", now))), saver);
     }
 
-    Reservations reservations(UUID identity) {
-        String name = "reservations-" + identity;
+    public Reservations reservations(UUID identity) {
+        String name = RESERVATIONS_PREFIX + identity;
         return new LocalReservations(
                 records.read(name, this::decode).orElse(ReservationState.NONE),
                 state -> records.write(name, state.encode("boot", bootId)),

@@ -3,8 +3,12 @@ package io.blockwire.target.ceph;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.RbdImage;
+import io.blockwire.fabric.ceph.SharedMap;
+import io.blockwire.fabric.linux.ThreadFactories;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,7 +27,24 @@ import org.slf4j.LoggerFactory;
 final class CephPoolClient implements Blocklist {
     private static final Logger LOG = LoggerFactory.getLogger(CephPoolClient.class);
 
+    /** The least time between two measurements of one image's allocated bytes, in polls of the images' sizes. */
+    private static final int POLLS_BETWEEN_MEASUREMENTS = 20;
+
+    /** Further queries of which blocks are allocated wait, so that hosts cannot make the target start threads. */
+    private static final int QUERY_THREADS = 4;
+
     final CephPool pool;
+
+    /** The object that the pool's gateways share. */
+    final SharedMap sharedMap;
+
+    /** Runs the queries of {@link RbdAllocation}. */
+    final ExecutorService queries =
+            Executors.newFixedThreadPool(QUERY_THREADS, ThreadFactories.unpinned("bw-ceph-query-"));
+
+    /** The allocation of each open image. They are measured in turn. */
+    final Set<RbdAllocation> allocations = ConcurrentHashMap.newKeySet();
+
     final Gateway gateway;
 
     /** The open images, whose sizes are polled. */
@@ -43,13 +64,15 @@ final class CephPoolClient implements Blocklist {
     /** Takes ownership of {@code pool}. The caller holds the first reference. {@code uuid} names the gateway. */
     CephPoolClient(CephPool pool, String uuid) {
         this.pool = pool;
+        sharedMap = pool.openSharedMap(SharedGatewayState.OBJECT);
         gateway = new Gateway(
                 new Gateway.Identifiers(pool.fsid(), uuid, pool.address()),
-                pool.openSharedMap(SharedGatewayState.OBJECT),
+                sharedMap,
                 this,
                 System::nanoTime,
                 wakeUps::release);
         blockingCalls.execute(this::refreshSizes);
+        blockingCalls.execute(this::measureAllocations);
         Thread.ofPlatform().name("bw-gateway").daemon().start(this::run);
     }
 
@@ -82,6 +105,19 @@ final class CephPoolClient implements Blocklist {
                 } catch (FabricException e) {
                     LOG.debug("{}", e.getMessage()); // the image's I/O fails too, and reports the error
                 }
+            }
+        }
+    }
+
+    /** Measures one image at each poll, so that the cost does not grow with the number of images. */
+    private void measureAllocations() {
+        while (!ended.isDone()) {
+            Iterator<RbdAllocation> round = List.copyOf(allocations).iterator();
+            for (int poll = 0; !ended.isDone() && (round.hasNext() || poll < POLLS_BETWEEN_MEASUREMENTS); poll++) {
+                if (round.hasNext()) {
+                    round.next().measure();
+                }
+                LockSupport.parkNanos(Gateway.HEARTBEAT_NS);
             }
         }
     }
@@ -127,6 +163,7 @@ final class CephPoolClient implements Blocklist {
         wakeUps.release();
         ended.join();
         blockingCalls.close();
+        queries.close();
         pool.close();
     }
 }

@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -54,6 +55,12 @@ final class Gateway {
     private static final String FENCED = "another gateway has fenced this one";
 
     final Lease lease;
+
+    /** Completes when this gateway is a member of the pool, and fails if the lease is lost before that. */
+    final CompletableFuture<Void> joined = new CompletableFuture<>();
+
+    /** The number of volume operations that wait for other gateways. While any does, a silent gateway is in the way. */
+    final AtomicInteger waitingForPeers = new AtomicInteger();
 
     private final Identifiers identifiers;
     private final SharedGatewayState sharedState;
@@ -197,9 +204,14 @@ final class Gateway {
         SharedGatewayState.Draft draft = sharedState.draft();
         peers.fenceSilent(
                 draft,
-                other -> open.values().stream()
-                        .anyMatch(image -> image.reservations.isBusy()
-                                || sharedState.members().claim(image.imageId).owner() == other));
+                other -> waitingForPeers.get() > 0
+                        || open.values().stream()
+                                .anyMatch(image -> image.reservations.isBusy()
+                                        || sharedState
+                                                        .members()
+                                                        .claim(image.imageId)
+                                                        .owner()
+                                                == other));
         draft.members.releaseClaims(gatewayId, imageId -> !open.containsKey(imageId));
         for (ImageOwnership image : open.values()) {
             image.plan(draft.members, gatewayId);
@@ -226,6 +238,7 @@ final class Gateway {
         leaseLastExpiredNs = expired ? nowNs : leaseLastExpiredNs;
         boolean leaseIsStable = nowNs - leaseLastExpiredNs >= EPOCH_DELAY_NS;
         lease.renew(gatewayId, writeBeganNs, peers.isEmpty());
+        joined.complete(null);
         AtomicReference<@Nullable CompletableFuture<Void>> fetch = new AtomicReference<>();
         Supplier<CompletableFuture<Void>> fetchLatest = () ->
                 requireNonNull(fetch.updateAndGet(started -> started == null ? blocklist.fetchLatest() : started));
@@ -252,6 +265,7 @@ final class Gateway {
     /** Gives up the lease permanently, and fails everything that waits for this gateway. */
     synchronized void loseLease(FabricException cause) {
         lease.lose(cause);
+        joined.completeExceptionally(cause);
         images.values().forEach(image -> image.onLeaseLost(cause));
     }
 

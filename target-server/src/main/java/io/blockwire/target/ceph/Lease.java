@@ -42,7 +42,7 @@ public final class Lease {
     }
 
     /** Returns this gateway's id, which counts from 1 and is unique within the pool. */
-    int gatewayId() {
+    public int gatewayId() {
         return gatewayId;
     }
 
@@ -69,7 +69,7 @@ public final class Lease {
         return lossCause;
     }
 
-    boolean isLost() {
+    public boolean isLost() {
         return !lossCause.isEmpty();
     }
 

@@ -81,13 +81,62 @@ public final class RbdImageOpener {
 
     /** Opens an image, and waits until this gateway has joined the pool and read the image's reservations. */
     public Image open(RbdSource source, boolean writable) {
+        return open(source, writable, null);
+    }
+
+    /**
+     * Opens the image of a managed volume. Its write ownership and reservations are stored under the volume's identity
+     * and not the image's id, so that they outlast a rollback, which replaces the image.
+     */
+    public Image openManaged(RbdSource source, UUID identity) {
+        return open(source, true, keyOf(identity));
+    }
+
+    static String keyOf(UUID identity) {
+        return "volume-" + identity;
+    }
+
+    /** Opens a snapshot for the target's own reads. It involves no other gateway, and may be open several times. */
+    public RbdStore openSnapshot(RbdSource source) {
+        try (Closer undo = new Closer()) {
+            CephPoolClient client = acquire(source);
+            undo.defer(client::release);
+            RbdImage image = undo.add(client.pool.openImage(source.image(), source.snapshot()));
+            return new RbdStore(
+                    image,
+                    new WriteOwnership(client.gateway.lease, false),
+                    new RbdAllocation(image, client.queries),
+                    true,
+                    undo.transfer());
+        }
+    }
+
+    /** Makes this target a gateway of a pool, whether or not it has an image open there. */
+    public PoolSession join(RbdSource pool) {
+        CephPoolClient client = acquire(pool);
+        try (Closer undo = new Closer()) {
+            undo.defer(client::release);
+            if (client.gateway.joined.handle((_, failure) -> failure != null).join()) {
+                throw client.gateway.lease.lossException();
+            }
+            PoolSession session = new PoolSession(client, pool.namespace());
+            Closer _ = undo.transfer();
+            return session;
+        }
+    }
+
+    private CephPoolClient acquire(RbdSource source) {
         CephSettings ceph = source.settings();
         // The gateway's UUID is derived from this text, so its form must not change.
         String connectorKey =
                 String.join("\n", ceph.conf(), ceph.user(), ceph.keyring(), source.pool(), source.namespace());
-        CephPoolClient client = connectors
+        return connectors
                 .computeIfAbsent(connectorKey, _ -> new Connector())
                 .acquire(() -> connect(source, connectorKey));
+    }
+
+    private Image open(RbdSource source, boolean writable, @Nullable String managedKey) {
+        CephPoolClient client = acquire(source);
         Closer resources = new Closer();
         try (Closer undo = new Closer()) {
             undo.defer(() -> closeWithTimeout(resources));
@@ -95,7 +144,10 @@ public final class RbdImageOpener {
             RbdImage image = resources.add(client.pool.openImage(source.image(), source.snapshot()));
             client.images.add(image);
             resources.defer(() -> client.images.remove(image));
-            ImageOwnership imageOwnership = client.gateway.open(image.id(), writable);
+            RbdAllocation allocation = new RbdAllocation(image, client.queries);
+            client.allocations.add(allocation);
+            resources.defer(() -> client.allocations.remove(allocation));
+            ImageOwnership imageOwnership = client.gateway.open(managedKey == null ? image.id() : managedKey, writable);
             resources.defer(() -> client.gateway.close(imageOwnership));
             if (imageOwnership.ready.handle((_, failure) -> failure != null).join()) {
                 throw client.gateway.lease.lossException();
@@ -104,7 +156,7 @@ public final class RbdImageOpener {
             image.warning().ifPresent(warning -> LOG.warn("{} {}", SafeText.printable(source.toString()), warning));
             String fingerprint = "rbd " + client.pool.fsid() + " " + client.pool.id() + " " + image.id();
             return new Image(
-                    new RbdStore(image, imageOwnership.writeOwnership, undo.transfer()),
+                    new RbdStore(image, imageOwnership.writeOwnership, allocation, managedKey != null, undo.transfer()),
                     imageOwnership.reservations,
                     fingerprint);
         }

@@ -4,10 +4,12 @@ import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.fabric.ceph.RbdQueue;
 import io.blockwire.fabric.disk.DiskOp;
+import io.blockwire.fabric.disk.Extent;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.store.DiskContext;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.store.StoreOp;
+import java.util.List;
 
 /**
  * A store on an RBD image or snapshot. librbd's cache is off, so a write is durable when it completes. The store is
@@ -24,10 +26,19 @@ public final class RbdStore implements Store {
 
     private final RbdImage image;
     private final WriteOwnership ownership;
+    private final RbdAllocation allocation;
+    private final boolean managed;
     private final Resource resources;
 
-    /** Closing the store closes {@code resources}, which must close the image. */
-    RbdStore(RbdImage image, WriteOwnership ownership, Resource resources) {
+    /**
+     * Closing the store closes {@code resources}, which must close the image.
+     *
+     * @param managed whether the image is a managed volume's. Only Blockwire resizes such an image. Its discards zero
+     *     the range, as those of a file do, because the volume may have been a file when its hosts attached it
+     */
+    RbdStore(RbdImage image, WriteOwnership ownership, RbdAllocation allocation, boolean managed, Resource resources) {
+        this.allocation = allocation;
+        this.managed = managed;
         this.image = image;
         this.ownership = ownership;
         this.resources = resources;
@@ -45,7 +56,24 @@ public final class RbdStore implements Store {
 
     @Override
     public Condition condition() {
-        return new Condition(false, false, image.size());
+        return managed ? Condition.INTACT : new Condition(false, false, image.size());
+    }
+
+    @Override
+    public long allocatedBytes() {
+        return allocation.bytes();
+    }
+
+    @Override
+    public void measureAllocation() {
+        if (ownership.lease().isValid()) {
+            allocation.measure();
+        }
+    }
+
+    /** See {@link RbdImage#changedObjects}. It may block. */
+    public List<Extent> changedObjects(String since, Extent range) {
+        return image.changedObjects(since, range);
     }
 
     /**
@@ -75,10 +103,10 @@ public final class RbdStore implements Store {
                     op.finish(0); // a non-owner has no writes to flush, and a flush might take the image's lock
                 }
             }
-            case DISCARD -> submitNextPiece(op, DiskOp.Kind.DISCARD);
+            case DISCARD -> submitNextPiece(op, managed ? DiskOp.Kind.PUNCH_HOLE : DiskOp.Kind.DISCARD);
             case ZERO -> submitNextPiece(op, DiskOp.Kind.ZERO_RANGE);
             case ZERO_SPARSE -> submitNextPiece(op, DiskOp.Kind.PUNCH_HOLE);
-            case MAP -> op.finish(0);
+            case MAP -> allocation.map(op);
         }
     }
 
@@ -120,13 +148,10 @@ public final class RbdStore implements Store {
         return bytes == RbdQueue.SECTOR;
     }
 
-    /**
-     * Returns false, because Ceph skips the parts of a discard that would free nothing, and those parts keep their old
-     * data.
-     */
+    /** Ceph's own discard skips the parts that would free nothing, and those parts keep their old data. */
     @Override
     public boolean discardZeroes() {
-        return false;
+        return managed;
     }
 
     @Override

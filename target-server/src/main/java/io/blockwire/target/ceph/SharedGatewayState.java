@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -98,6 +99,20 @@ final class SharedGatewayState {
         return Optional.ofNullable(all.get(key))
                 .map(text -> StateFileFormat.decode(
                         key, text, "the key " + key + " of the pool's object " + OBJECT, decoder));
+    }
+
+    /**
+     * Reads the Ceph client addresses of the gateways that are members now. Any thread may call it, and it may block.
+     */
+    static Set<String> readActiveClients(SharedMap map) {
+        MemberTable table = decode(map.get(List.of(MEMBER_TABLE)), MEMBER_TABLE, MemberTable::decode)
+                .orElseGet(MemberTable::new);
+        return table.activeIds().stream().map(table::clientOf).collect(Collectors.toSet());
+    }
+
+    /** Removes the reservations of an image that no gateway has open. Any thread may call it, and it may block. */
+    static void removeReservations(SharedMap map, String imageId) {
+        boolean _ = map.put(Map.of(), Map.of(RESERVATIONS + imageId, ""));
     }
 
     private static long number(String text) {

@@ -159,6 +159,19 @@ public final class WriteOwnership implements WriteGuard {
         waiting.clear();
     }
 
+    @Override
+    public synchronized void requestOwnership() {
+        wanted |= epoch == NOT_OWNER;
+    }
+
+    @Override
+    public synchronized void continueEpoch(int number) {
+        if (isOwner()) {
+            epoch = number;
+            lastEpoch = number;
+        }
+    }
+
     synchronized void beginEpoch() {
         epoch = ++lastEpoch;
         wanted = false;

@@ -1,9 +1,11 @@
 package io.blockwire.target.config;
 
+import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -12,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -25,6 +28,7 @@ import java.util.stream.Stream;
  * @param readOnlyHosts the admitted hosts that may only read
  * @param anyHost whether every host is admitted
  * @param listeners the listeners on which the export is served; empty for all listeners
+ * @param secrets the secrets that hosts need for this export alone, by NQN or IQN. Only a managed volume has any
  */
 public record Export(
         String name,
@@ -36,12 +40,16 @@ public record Export(
         Set<String> readOnlyHosts,
         boolean anyHost,
         Set<Address> listeners,
-        ModelAndSerial modelAndSerial) {
+        ModelAndSerial modelAndSerial,
+        Map<String, Credentials> secrets) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
     public static final String DEFAULT_NQN = NQN_PREFIX + "default";
 
     public static final String IQN_PREFIX = "iqn.2026-12.io.blockwire:";
     public static final String DEFAULT_IQN = IQN_PREFIX + "default";
+
+    /** The form of the name of an export, host table, trust domain, storage, token, managed volume or snapshot. */
+    public static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0," + (Limits.NAME_LENGTH - 1) + "}");
 
     public Export {
         InputException.checkRange("the number of volumes", volumes.size(), 0, Limits.VOLUMES);
@@ -69,7 +77,17 @@ public record Export(
                 Set.of(),
                 anyHost,
                 Set.of(),
-                ModelAndSerial.NONE);
+                ModelAndSerial.NONE,
+                Map.of());
+    }
+
+    /** Returns {@code name}, or throws an {@link InputException} unless it has the form of a {@link #NAME}. */
+    public static String checkName(String name) {
+        if (!NAME.matcher(name).matches()) {
+            throw new InputException(SafeText.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
+                    + " letters, digits, '.', '-' and '_'");
+        }
+        return name;
     }
 
     private static String nameOf(String nqn) {

@@ -165,6 +165,56 @@ public final class Limits {
     /** How long a reload waits for a disk to open or grow. The reload then fails. */
     public static final long RELOAD_TIMEOUT_MS = 30_000;
 
+    // Managed volumes and the API
+
+    /** The most storages in a target. */
+    public static final int STORAGES = 64;
+
+    /** The most snapshots of one volume. They are all in the volume's record, which each change rewrites. */
+    public static final int SNAPSHOTS = 512;
+
+    /** The most NQNs and IQNs that one managed volume allows. */
+    public static final int GRANTS = 1024;
+
+    /** The most volumes that one request snapshots at the same moment. */
+    public static final int SNAPSHOT_GROUP = 32;
+
+    /** The largest managed volume, in bytes: 1 PiB. The sum of all volumes' sizes then fits a long. */
+    public static final long VOLUME_BYTES = 1L << 50;
+
+    /** The most unfinished jobs of one API token. Each job has a thread. */
+    public static final int JOBS_PER_CALLER = 64;
+
+    /** The most finished jobs that are remembered. */
+    public static final int FINISHED_JOBS = 1024;
+
+    /** The most jobs that copy data at a time. Further ones wait. */
+    public static final int COPY_JOBS = 4;
+
+    /** How long a host's write waits for the destination of a copy or move. The copy or move is then cancelled. */
+    public static final long MIRROR_TIMEOUT_MS = 5000;
+
+    /** How long a copy waits for any other operation on a disk. */
+    public static final long COPY_TIMEOUT_MS = 60_000;
+
+    /** The most API tokens. */
+    public static final int TOKENS = 256;
+
+    /** The most bytes in the body of an API request. */
+    public static final int API_BODY_BYTES = 256 << 10;
+
+    /** The most items in one page of an API list. */
+    public static final int API_PAGE_ITEMS = 1000;
+
+    /** The most connections to the API over the network, and again on the daemon's socket. */
+    public static final int API_CONNECTIONS = 256;
+
+    /** The rate of one token's API requests, after a burst. */
+    public static final int API_REQUESTS_PER_SECOND = 200;
+
+    /** The API requests that one token may send at once before {@link #API_REQUESTS_PER_SECOND} applies. */
+    public static final int API_BURST = 1000;
+
     // Connections
 
     /**
@@ -232,6 +282,12 @@ public final class Limits {
 
     /** The most refused hosts, and the most errors in configuration fragments, that {@code blockwire status} lists. */
     public static final int STATUS_LIST_ENTRIES = 64;
+
+    /**
+     * The most rows of the counter table for the hosts that {@code status --json} lists. A row has the limits of one
+     * host, or about 20 of an export's allowed hosts. The first of those are in the export's own row.
+     */
+    public static final int STATUS_HOST_ROWS = 16_384;
 
     /** The most pairs of host and export for which the metrics count lost paths. */
     public static final int LOST_PATHS = 256;

@@ -8,11 +8,13 @@ import java.util.regex.Pattern;
 
 /**
  * A Ceph RBD image, named as for the {@code rbd} command, and the settings for reaching its cluster. The RADOS
- * namespace and the snapshot may be empty. Immutable.
+ * namespace and the snapshot may be empty. For the pool of a storage, the image is empty too. Immutable.
  */
 public record RbdSource(String pool, String namespace, String image, String snapshot, CephSettings settings) {
     private static final String PART = "([^/@\\p{Cc}]{1,255})";
     private static final Pattern SYNTAX = Pattern.compile(PART + "/(?:" + PART + "/)?" + PART + "(?:@" + PART + ")?");
+
+    private static final Pattern POOL_SYNTAX = Pattern.compile(PART + "(?:/" + PART + ")?");
 
     /** Parses {@code POOL[/NAMESPACE]/IMAGE[@SNAPSHOT]}, the text after {@code rbd:}. */
     static RbdSource parse(String text, CephSettings settings) {
@@ -28,6 +30,20 @@ public record RbdSource(String pool, String namespace, String image, String snap
                 settings);
     }
 
+    /** Parses {@code POOL[/NAMESPACE]}, the text after a storage's {@code rbd:}. The result has no image. */
+    static RbdSource parsePool(String text, CephSettings settings) {
+        Matcher parts = POOL_SYNTAX.matcher(text.replaceAll("(?:(?<! ) +)?/ *", "/"));
+        if (!parts.matches()) {
+            throw new InputException("write rbd:POOL or rbd:POOL/NAMESPACE");
+        }
+        return new RbdSource(parts.group(1), Objects.toString(parts.group(2), ""), "", "", settings);
+    }
+
+    /** Returns another image or snapshot of the same pool. */
+    public RbdSource withImage(String otherImage, String otherSnapshot) {
+        return new RbdSource(pool, namespace, otherImage, otherSnapshot, settings);
+    }
+
     /** Returns the image's name, followed by the cluster's configuration file unless that is the default file. */
     String storeLocation() {
         return this + (settings.conf().isEmpty() ? "" : " of " + settings.conf());
@@ -35,7 +51,7 @@ public record RbdSource(String pool, String namespace, String image, String snap
 
     @Override
     public String toString() {
-        return "rbd:" + pool + "/" + (namespace.isEmpty() ? "" : namespace + "/") + image
+        return "rbd:" + pool + (namespace.isEmpty() ? "" : "/" + namespace) + (image.isEmpty() ? "" : "/" + image)
                 + (snapshot.isEmpty() ? "" : "@" + snapshot);
     }
 }

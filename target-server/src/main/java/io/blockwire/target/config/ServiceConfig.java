@@ -9,7 +9,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The part of a target's configuration that a reload can change: listeners, exports and hosts. Immutable.
+ * The part of a target's configuration that a reload can change: listeners, exports, hosts, storages and the API.
+ * Immutable.
  *
  * @param hosts the settings by host NQN and IQN; a host without secrets or limits has no entry
  * @param problems the errors in fragments (additional configuration files), whose exports were therefore left out
@@ -20,7 +21,8 @@ public record ServiceConfig(
         List<Export> exports,
         Map<String, HostSettings> hosts,
         List<ConfigProblem> problems,
-        List<String> warnings) {
+        List<String> warnings,
+        ManagementConfig management) {
     public ServiceConfig {
         InputException.checkRange("the number of listeners", listeners.size(), 0, Limits.LISTENERS);
         listeners = List.copyOf(listeners);
@@ -37,7 +39,7 @@ public record ServiceConfig(
             List<Export> exports,
             Map<String, HostSettings> hosts,
             List<ConfigProblem> problems) {
-        this(listeners, exports, hosts, problems, List.of());
+        this(listeners, exports, hosts, problems, List.of(), ManagementConfig.NONE);
     }
 
     public ServiceConfig(List<ListenerConfig> listeners, List<Export> exports) {

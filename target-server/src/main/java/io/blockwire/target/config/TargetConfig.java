@@ -69,7 +69,12 @@ public record TargetConfig(
 
     public TargetConfig withExports(List<Export> exports) {
         return withService(new ServiceConfig(
-                service.listeners(), exports, service.hosts(), service.problems(), service.warnings()));
+                service.listeners(),
+                exports,
+                service.hosts(),
+                service.problems(),
+                service.warnings(),
+                service.management()));
     }
 
     public TargetConfig withTuning(RdmaTuning newTuning) {

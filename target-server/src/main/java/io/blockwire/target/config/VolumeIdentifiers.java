@@ -13,6 +13,13 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
     public static final VolumeIdentifiers NONE = new VolumeIdentifiers("", "", "", "", "");
 
     /**
+     * The first hexadecimal digits of a generated NAA identifier: NAA format 6, and then a company id. The project owns
+     * no company id, so the company id here starts with 02, as a locally administered id does. The other digits are the
+     * end of the volume's UUID.
+     */
+    private static final String NAA_PREFIX = "602";
+
+    /**
      * Returns a phrase for each configured identifier, such as "the NGUID 01ab...". No two volumes may share an
      * identifier.
      */
@@ -37,5 +44,19 @@ public record VolumeIdentifiers(String uuid, String nguid, String eui64, String 
     public VolumeIdentifiers forNvme(UUID identity) {
         String digits = identity.toString().replace("-", "");
         return (uuid + nguid + eui64).isEmpty() ? new VolumeIdentifiers(digits, digits, "", naa, serial) : this;
+    }
+
+    /**
+     * Returns the identifiers to report over SCSI. An NAA identifier or serial number that is not configured is derived
+     * from the volume's {@code identity}.
+     */
+    public VolumeIdentifiers forScsi(UUID identity) {
+        String digits = identity.toString().replace("-", "");
+        return new VolumeIdentifiers(
+                uuid,
+                nguid,
+                eui64,
+                naa.isEmpty() ? NAA_PREFIX + digits.substring(NAA_PREFIX.length()) : naa,
+                serial.isEmpty() ? digits : serial);
     }
 }

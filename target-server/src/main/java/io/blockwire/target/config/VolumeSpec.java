@@ -32,7 +32,7 @@ public record VolumeSpec(
         int blockSize,
         boolean readOnly,
         VolumeIdentifiers identifiers) {
-    private static final int SMALL_BLOCK = 512;
+    public static final int SMALL_BLOCK = 512;
     private static final int LARGE_BLOCK = 4096;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z]+) *:(.*)", Pattern.DOTALL);
 

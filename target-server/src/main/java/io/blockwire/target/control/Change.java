@@ -1,13 +1,17 @@
 package io.blockwire.target.control;
 
 import io.blockwire.target.catalog.VolumeChange;
+import io.blockwire.target.config.ApiConfig;
+import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.wire.text.Address;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One difference between the configuration being served and a new one. Programs switch on the record's type. A
@@ -53,6 +57,50 @@ public sealed interface Change {
         @Override
         public String toString() {
             return "listener " + address + ": " + ChangeText.pathState(before, after);
+        }
+    }
+
+    /** A new storage. */
+    record StorageAdded(StorageConfig storage) implements Change {
+        @Override
+        public String toString() {
+            return "storage " + storage.name() + ": added (source " + storage.source() + ")";
+        }
+    }
+
+    /** A storage gets other settings. Its source changes only while it has no volumes. */
+    record StorageChanged(StorageConfig storage) implements Change {
+        @Override
+        public String toString() {
+            return "storage " + storage.name() + ": set to source " + storage.source()
+                    + (storage.overcommit() == 0 ? ", no limit on overcommit" : ", overcommit " + storage.overcommit());
+        }
+    }
+
+    /** A storage without volumes is removed. */
+    record StorageRemoved(StorageConfig storage) implements Change {
+        @Override
+        public String toString() {
+            return "storage " + storage.name() + ": removed (source " + storage.source() + ")";
+        }
+    }
+
+    /** With {@code --accept}, the operator agrees to serve a managed volume that may have lost data. */
+    record ManagedVolumeAccepted(String volume) implements Change {
+        @Override
+        public String toString() {
+            return "volume " + volume + ": accepted as it is now";
+        }
+    }
+
+    /** The API's address, certificate or tokens change. {@code api} is null if it leaves the network. */
+    record ApiChanged(@Nullable ApiConfig api) implements Change {
+        @Override
+        public String toString() {
+            return api == null
+                    ? "api: removed from the network"
+                    : "api " + api.url() + ": set to its configured certificate and tokens "
+                            + api.tokens().stream().map(ApiToken::name).toList();
         }
     }
 

@@ -4,13 +4,16 @@ import io.blockwire.target.catalog.VolumeChange;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.core.HostAttachment;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -32,12 +35,14 @@ public final class ConfigDiff {
     }
 
     /**
-     * Returns the changes to listeners, to hosts and to exports, in that order, followed by the given volume changes.
+     * Returns the changes to listeners, to storages and the API, to hosts and to exports, in that order, followed by
+     * the given volume changes.
      */
     public static List<Reload.Change> between(
             ServiceConfig old, ServiceConfig next, List<VolumeChange> volumes, List<HostAttachment> attachments) {
         ConfigDiff diff = new ConfigDiff(attachments);
         diff.compareListeners(old.listeners(), next.listeners());
+        diff.compareManagement(old.management(), next.management());
         diff.compareHosts(old.hosts(), next.hosts());
         diff.compareExports(old.exports(), next.exports(), next.addresses());
         volumes.forEach(change -> diff.add(
@@ -62,14 +67,15 @@ public final class ConfigDiff {
                 .filter(each -> {
                     Export was = before.get(each.nqn());
                     Export now = after.get(each.nqn());
-                    return now == null
-                            || !now.admits(each.host())
-                            || !now.isOn(each.listener())
-                            || !kept.contains(each.listener())
-                            || (each.listener().isScsi()
-                                    && was != null
-                                    && !was.iqn().equals(now.iqn()))
-                            || (!each.authenticated() && hasSecret(next, each.host()));
+                    return !kept.contains(each.listener())
+                            || (!each.authenticated() && hasSecret(next, each.host()))
+                            // The configuration has no export for a managed volume.
+                            || (was != null
+                                    && (now == null
+                                            || !now.admits(each.host())
+                                            || !now.isOn(each.listener())
+                                            || (each.listener().isScsi()
+                                                    && !was.iqn().equals(now.iqn()))));
                 })
                 .toList();
     }
@@ -96,6 +102,25 @@ public final class ConfigDiff {
             }
         }
         removed.keySet().forEach(address -> add(new Change.ListenerRemoved(address), attachedThrough(address), false));
+    }
+
+    private void compareManagement(ManagementConfig old, ManagementConfig next) {
+        for (StorageConfig storage : next.storages()) {
+            if (!old.storages().contains(storage)) {
+                add(
+                        old.storage(storage.name()).isEmpty()
+                                ? new Change.StorageAdded(storage)
+                                : new Change.StorageChanged(storage),
+                        Stream.empty(),
+                        false);
+            }
+        }
+        old.storages().stream()
+                .filter(storage -> next.storage(storage.name()).isEmpty())
+                .forEach(storage -> add(new Change.StorageRemoved(storage), Stream.empty(), false));
+        if (!Objects.equals(old.api(), next.api())) {
+            add(new Change.ApiChanged(next.api()), Stream.empty(), false);
+        }
     }
 
     private void compareHosts(Map<String, HostSettings> old, Map<String, HostSettings> next) {

@@ -4,7 +4,6 @@ import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.CatalogTransaction;
-import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.core.CommandCores;
 import io.blockwire.target.core.HostAttachment;
@@ -30,6 +29,7 @@ public final class Reconfiguration {
     private final Catalog catalog;
     private final Listeners listeners;
     private final CommandCores cores;
+    private final Runnable updateCores;
     private final ConductorAccess conductor;
     private final Consumer<ServiceConfig> memoryCheck;
 
@@ -53,16 +53,21 @@ public final class Reconfiguration {
         }
     }
 
-    /** {@code memoryCheck} throws an {@link InputException} if a configuration needs more memory than there is. */
+    /**
+     * {@code updateCores} gives the command cores the current exports and listeners, on the conductor. {@code
+     * memoryCheck} throws an {@link InputException} if a configuration needs more memory than there is.
+     */
     public Reconfiguration(
             Catalog catalog,
             Listeners listeners,
             CommandCores cores,
+            Runnable updateCores,
             ConductorAccess conductor,
             Consumer<ServiceConfig> memoryCheck) {
         this.catalog = catalog;
         this.listeners = listeners;
         this.cores = cores;
+        this.updateCores = updateCores;
         this.conductor = conductor;
         this.memoryCheck = memoryCheck;
     }
@@ -115,8 +120,7 @@ public final class Reconfiguration {
         List<HostAttachment> disconnected = disconnectedBy(next);
         conductor.post(() -> listeners.commit(next.listeners()));
         CompletableFuture<List<String>> drained = transaction.commit();
-        ExportTable exportTable = catalog.exportTable();
-        conductor.run(() -> cores.update(exportTable, listeners.ports()));
+        conductor.run(updateCores);
         return new Reload.Result(changes, disconnected, drained);
     }
 

@@ -1,6 +1,6 @@
 package io.blockwire.target.core;
 
-import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import java.util.List;
 
 /**
@@ -8,8 +8,11 @@ import java.util.List;
  * (control-plane) thread owns it.
  */
 public interface CommandCore {
-    /** Serves these exports on these ports from now on. Hosts that the change does not concern notice nothing. */
-    void update(ExportTable exportTable, List<Port> ports);
+    /**
+     * Applies a change of the exports, which are served on these ports. Hosts that the change does not concern notice
+     * nothing.
+     */
+    void update(ExportUpdate update, List<Port> ports);
 
     /** Tells hosts that the port's ANA or ALUA state has changed. */
     void onPathChange(Port port);

@@ -1,6 +1,7 @@
 package io.blockwire.target.core;
 
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import java.util.List;
 
 /**
@@ -21,14 +22,16 @@ public final class CommandCores implements CommandCore {
      * cores see the new values.
      */
     @Override
-    public void update(ExportTable exportTable, List<Port> ports) {
-        context.hostRegistry().update(exportTable.hosts());
-        context.hostAccess().update(exportTable);
-        for (ExportTable.ExportEntry entry : exportTable.exports()) {
+    public void update(ExportUpdate update, List<Port> ports) {
+        if (update.whole()) {
+            context.hostRegistry().update(update.after().hosts());
+            context.hostAccess().update(update.after());
+        }
+        for (ExportTable.ExportEntry entry : update.after().exports()) {
             entry.volumeEntries()
                     .forEach(volume -> volume.setRateLimit(entry.export().rateOf(volume.number())));
         }
-        cores.forEach(core -> core.update(exportTable, ports));
+        cores.forEach(core -> core.update(update, ports));
     }
 
     @Override

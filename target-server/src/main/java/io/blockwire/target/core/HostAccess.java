@@ -34,6 +34,7 @@ public final class HostAccess {
     private final Consumer<String> log;
     private final LruCounterRows refusals;
     private boolean configurationIncomplete;
+    private boolean storagesIncomplete;
 
     public HostAccess(Consumer<String> log, LruCounterRows refusals) {
         this.log = log;
@@ -42,6 +43,11 @@ public final class HostAccess {
 
     void update(ExportTable exportTable) {
         configurationIncomplete = !exportTable.problems().isEmpty();
+    }
+
+    /** Records whether a storage may have volumes that are not known, because their records cannot be read. */
+    public void setStoragesIncomplete(boolean incomplete) {
+        storagesIncomplete = incomplete;
     }
 
     /** Returns why the host may not attach the export, or nothing if it may. {@code offline} is evaluated last. */
@@ -60,11 +66,11 @@ public final class HostAccess {
     }
 
     /**
-     * Whether a refusal must tell the host to retry. That is so while one of the configuration's files cannot be read:
-     * the file might allow the host, and hosts remove their disks on a final refusal.
+     * Whether a refusal must tell the host to retry. That is so while one of the configuration's files, or a storage's
+     * record of a volume, cannot be read: it might allow the host, and hosts remove their disks on a final refusal.
      */
     public boolean mustRefuseAsBusy() {
-        return configurationIncomplete;
+        return configurationIncomplete || storagesIncomplete;
     }
 
     /** Logs that a host was refused, and lists the refusal in {@code blockwire status}. */

@@ -2,6 +2,7 @@ package io.blockwire.target.core;
 
 import io.blockwire.target.admission.HostLimits;
 import io.blockwire.target.admission.RateLimit;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
@@ -63,9 +64,15 @@ public final class HostRegistry {
         return rateLimits.getOrDefault(settingsOf(host).names(), unlimited);
     }
 
-    /** Returns the host's secrets, or null if the host is admitted by its name alone. */
-    public @Nullable Credentials credentialsOf(String host) {
-        return settingsOf(host).credentials();
+    /**
+     * Returns the secrets that the host needs for an export, or null if it is admitted by its name alone. Secrets in
+     * the configuration come before those of a managed volume. {@code export} is null for discovery.
+     */
+    public @Nullable Credentials credentialsOf(String host, @Nullable Export export) {
+        Credentials configured = settingsOf(host).credentials();
+        return configured != null || export == null
+                ? configured
+                : export.secrets().get(host);
     }
 
     private int connectionsOf(String host) {

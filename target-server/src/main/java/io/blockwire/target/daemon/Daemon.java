@@ -10,11 +10,15 @@ import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.ApiConfig;
+import io.blockwire.target.config.ApiToken;
+import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
+import io.blockwire.target.managed.StorageInfo;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.state.FileStateStore;
 import io.blockwire.target.state.FolderLock;
@@ -131,6 +135,7 @@ final class Daemon {
             throws IOException {
         ControlSocket control = setUp.add(new ControlSocket(state));
         ProcessLimits limits = ProcessLimits.current();
+        ApiConfig api = options.config.service().management().api();
         Environment environment = new Environment(
                 this::provider,
                 telemetry.table(),
@@ -139,14 +144,15 @@ final class Daemon {
                 disks -> disks,
                 threads -> threads,
                 telemetry,
-                options.metrics == null
-                        ? limits
-                        : limits.withDescriptors(limits.descriptors() - MetricsServer.MAX_CONNECTIONS));
+                limits.withDescriptors(limits.descriptors()
+                        - (options.metrics == null ? 0 : MetricsServer.MAX_CONNECTIONS)
+                        - (api == null ? 0 : Limits.API_CONNECTIONS)));
         CounterRow daemonCounters = telemetry.table().add(CounterSubject.DAEMON, Map.of());
         daemonCounters.set(Counter.STARTED_MS, System.currentTimeMillis());
         Target target = setUp.add(new Target(options.config, environment, options.accepted));
         if (options.fromCommandLine) {
             failIfNewVolumeIsOffline(target.exportTable());
+            failIfNewFolderIsOffline(target);
         }
         target.afterTicks(_ -> telemetry.heartbeat());
         target.afterTicks(new JvmPauseMonitor(telemetry));
@@ -158,14 +164,16 @@ final class Daemon {
         CompletableFuture<?> _ = target.failure().thenAccept(failure::complete);
         Thread.setDefaultUncaughtExceptionHandler(this::onUncaught);
         target.start();
-        telemetry.add(Trace.Kind.DAEMON, "serving");
         Reloader reloader = new Reloader(target, options.configSource, telemetry);
+        ApiListener apiListener = setUp.add(reloader.listener());
+        apiListener.start(api, options.config.awaitsAddresses());
+        telemetry.add(Trace.Kind.DAEMON, "serving");
         reloader.publish();
-        control.start(reloader::reload);
+        control.start(reloader::routes);
         sighupReloads.start("bw-reload", reloader::onSignal);
         ScheduledExecutorService repairs =
                 Executors.newSingleThreadScheduledExecutor(ThreadFactories.unpinned("bw-repair-"));
-        for (Runnable repair : List.<Runnable>of(lock::repair, control::repair, records::repair)) {
+        for (Runnable repair : List.<Runnable>of(lock::repair, control::repair, records::repair, apiListener::retry)) {
             Future<?> _ = repairs.scheduleWithFixedDelay(repair, 1, 1, TimeUnit.SECONDS);
         }
         WarmUpThreads warmUp = new WarmUpThreads(target, options.config, environment, log);
@@ -176,6 +184,7 @@ final class Daemon {
         // Printing has its own thread, because it blocks if nothing reads the standard output.
         Thread.ofPlatform().name("bw-greeting").daemon().start(() -> {
             metrics.ifPresent(url -> out.println("metrics at " + url));
+            apiListener.url().ifPresent(url -> out.println("API at " + url));
             StartupBanner.print(target, out);
         });
         openAllJars();
@@ -242,6 +251,15 @@ final class Daemon {
                 .ifPresent(volumeEntry -> {
                     throw new TargetException(ErrorCode.SYSTEM, volumeEntry.problem());
                 });
+    }
+
+    /** Throws if a folder storage without volumes cannot be used. A Ceph pool may only be unreachable for now. */
+    private static void failIfNewFolderIsOffline(Target target) {
+        for (StorageInfo storage : target.volumes().directory().storages(ApiToken.OWNER)) {
+            if (!storage.online() && storage.config().folder() != null && storage.provisioned() == 0) {
+                throw new TargetException(ErrorCode.SYSTEM, storage.problem());
+            }
+        }
     }
 
     /**

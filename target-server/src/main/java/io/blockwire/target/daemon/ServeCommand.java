@@ -1,5 +1,6 @@
 package io.blockwire.target.daemon;
 
+import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.RdmaProviderKind;
@@ -7,7 +8,9 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigLoader;
@@ -65,8 +68,15 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--config",
             paramLabel = "FILE",
-            description = "Take listeners, exports and hosts from this TOML file.")
+            description = "Take listeners, exports, hosts and storages from this TOML file.")
     private @Nullable Path file;
+
+    @Option(
+            names = "--storage",
+            paramLabel = "DIR|rbd:POOL",
+            description = "Make volumes on demand in this folder or Ceph pool, with `blockwire volume`."
+                    + " It is the storage named default.")
+    private @Nullable String storage;
 
     @Option(
             names = "--listen",
@@ -181,17 +191,37 @@ public final class ServeCommand implements Callable<Integer> {
         } else if (file != null) {
             if (!volumes.isEmpty() || !listen.isEmpty() || !hosts.isEmpty() || anyHost) {
                 throw new InputException("with --config, volumes, listeners and hosts belong in the file");
+            } else if (storage != null) {
+                throw new InputException("with --config, storages belong in the file, as [storage.NAME] tables");
             }
             Path absolute = file.toAbsolutePath();
             return () -> new ConfigLoader(absolute, MemoryPlan.forVolumes(MemoryPlan.parsePool(poolSize))).service();
-        } else if (volumes.isEmpty()) {
-            throw new InputException("name at least one volume, such as ram:1G or disk.img,size=1G, or give --config");
+        } else if (volumes.isEmpty() && storage == null) {
+            throw new InputException(
+                    "name at least one volume, such as ram:1G or disk.img,size=1G, or give --storage or --config");
+        } else if (volumes.isEmpty() && (anyHost || !hosts.isEmpty())) {
+            throw new InputException(
+                    "--allow-host and --allow-any-host apply only to a VOLUME named here; use `blockwire"
+                            + " volume allow`");
         } else if (listen.isEmpty()) {
             listen.add(Address.parse(Address.LOOPBACK));
         }
-        Export export = export();
+        List<Export> exports = volumes.isEmpty() ? List.of() : List.of(export());
+        Set<String> allowed = exports.isEmpty() ? Set.of() : exports.getFirst().hosts();
+        ManagementConfig management = storage == null
+                ? ManagementConfig.NONE
+                : new ManagementConfig(
+                        List.of(StorageConfig.parse(
+                                StorageConfig.DEFAULT_NAME,
+                                storage,
+                                Path.of("").toAbsolutePath(),
+                                CephSettings.DEFAULT,
+                                0)),
+                        Map.of(),
+                        Set.of(),
+                        null);
         return () -> new ServiceConfig(
-                ListenerConfig.of(listen), List.of(export), hostSettingsFor(export.hosts()), List.of(), warnings());
+                ListenerConfig.of(listen), exports, hostSettingsFor(allowed), List.of(), warnings(), management);
     }
 
     /** Returns the warnings for the command-line options. A configuration file gets the same checks. */

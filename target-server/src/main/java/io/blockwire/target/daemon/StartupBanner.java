@@ -1,11 +1,13 @@
 package io.blockwire.target.daemon;
 
 import io.blockwire.target.Target;
+import io.blockwire.target.api.AttachCommand;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.core.Port;
+import io.blockwire.target.managed.StorageInfo;
 import io.blockwire.wire.text.Address;
-import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
 import java.util.List;
 import org.slf4j.Logger;
@@ -38,30 +40,20 @@ final class StartupBanner {
                         + ": " + volumeEntry.describe());
             }
         }
+        for (StorageInfo storage : target.volumes().directory().storages(ApiToken.OWNER)) {
+            out.println("storage " + storage.config().name() + ": "
+                    + storage.config().source()
+                    + (storage.online() ? "; make a volume with `blockwire volume create`" : ", offline"));
+        }
         for (Port port : target.ports()) {
             List<Export> exports = exportTable.exports().stream()
                     .map(ExportTable.ExportEntry::export)
                     .filter(export -> export.isOn(port.configured()))
                     .toList();
             out.println("listening on " + port.address() + (exports.isEmpty() ? "" : "; a Linux host connects with"));
-            exports.forEach(export -> out.println("  " + connectCommand(port, export)));
+            exports.forEach(export -> out.println("  " + AttachCommand.of(port, export)));
         }
         out.println("ready");
         out.flush();
-    }
-
-    private static String connectCommand(Port port, Export export) {
-        Address address = port.address();
-        if (address.isScsi()) {
-            String portal = port.wildcard()
-                    ? "THIS_MACHINES_ADDRESS:" + address.port()
-                    : SafeText.shellWord(address.authority());
-            String options = " -p " + portal + (address.needsRdma() ? " -I iser" : "");
-            return "iscsiadm -m discovery -t st" + options + " && iscsiadm -m node -T "
-                    + SafeText.shellWord(export.iqn()) + options + " --login";
-        }
-        String host = port.wildcard() ? "THIS_MACHINES_ADDRESS" : SafeText.shellWord(address.host());
-        return "nvme connect -t " + (address.needsRdma() ? "rdma" : "tcp") + " -a " + host + " -s " + address.port()
-                + " -n " + SafeText.shellWord(export.nqn());
     }
 }

@@ -15,6 +15,10 @@ public final class StateOption {
                             + " there uses the system service's folder.")
     private @Nullable Path path;
 
+    public boolean isGiven() {
+        return path != null;
+    }
+
     /** Returns the state folder for a new daemon: the given folder, or the user's default. */
     StateDirectory directoryToServeFrom() {
         return StateDirectory.of(path);

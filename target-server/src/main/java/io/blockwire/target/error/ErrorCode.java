@@ -2,13 +2,16 @@ package io.blockwire.target.error;
 
 import io.blockwire.fabric.linux.Errno;
 
-/** The kinds of {@link TargetException}, distinguished by what the caller can do about the failure. */
+/**
+ * The kinds of {@link TargetException}, distinguished by what the caller can do about the failure. A constant's name,
+ * in lower case, is an error code of the API, so it must not change.
+ */
 public enum ErrorCode {
     /**
      * The request cannot be carried out as it stands, such as a request to serve a volume that is smaller than a block.
      */
     INVALID,
-    /** A file, folder, device, address or daemon does not exist. */
+    /** A file, folder, device, address, daemon, storage, volume, snapshot or job does not exist. */
     NOT_FOUND,
     /** Another volume, process or gateway is using the store, address or folder. */
     IN_USE,
@@ -23,6 +26,19 @@ public enum ErrorCode {
      * volume with {@code --accept}.
      */
     STORE_CHANGED,
+    /**
+     * A volume or snapshot of that name exists with other settings, or the name belongs to an export or to another
+     * storage.
+     */
+    NAME_TAKEN,
+    /** Another operation is running on the volume. The same request may succeed once that has ended. */
+    BUSY,
+    /** A storage is full, or has reached its limit on overcommit. */
+    NO_SPACE,
+    /** The job was cancelled, and has been undone. */
+    CANCELLED,
+    /** The caller has sent too many requests, or has too many jobs running. The same request may succeed later. */
+    TOO_MANY_REQUESTS,
     /** Memory, descriptors, disk space or another limited resource has run out. */
     EXHAUSTED,
     /** A disk, a device or Ceph does not answer, or the target is stopping. The same request may succeed later. */

@@ -58,7 +58,8 @@ final class Metrics {
         FULL,
         /**
          * For thousands of volumes. It has one latency histogram for the target, where the full form has 75 series for
-         * each volume. It has a volume's flags only while they report a fault, and omits the volume's size.
+         * each volume. It has a volume's flags only while they report a fault, and omits the volume's size and
+         * allocation.
          */
         COMPACT
     }
@@ -76,6 +77,7 @@ final class Metrics {
         metrics.addDaemon();
         metrics.addLatencies(form);
         metrics.addVolumes(form);
+        metrics.addCapacity(form);
         metrics.addHosts();
         metrics.addPollers();
         metrics.addDevices();
@@ -243,6 +245,47 @@ final class Metrics {
                 .filter(row -> form == Form.FULL || row.get(flag) != 0)
                 .collect(Collectors.groupingBy(
                         row -> labelsOf(row, "volume"), Collectors.summingDouble(row -> row.get(flag))));
+    }
+
+    private void addCapacity(Form form) {
+        if (form == Form.FULL) {
+            gauge(
+                    "volume_allocated_bytes",
+                    "Bytes that a volume takes on its disks.",
+                    known(CounterSubject.VOLUME, Counter.ALLOCATED_BYTES, "volume"));
+            gauge(
+                    "volume_free_bytes",
+                    "Bytes of a volume that are not allocated yet.",
+                    known(CounterSubject.VOLUME, Counter.FREE_BYTES, "volume"));
+        }
+        gauge(
+                "storage_online",
+                "1 if a storage is online.",
+                sums(CounterSubject.STORAGE, row -> row.label("state").equals("online") ? 1 : 0, "storage"));
+        gauge(
+                "storage_size_bytes",
+                "A storage's allocated and free bytes together.",
+                known(CounterSubject.STORAGE, Counter.SIZE_BYTES, "storage"));
+        gauge(
+                "storage_allocated_bytes",
+                "Bytes in use in a storage's file system or Ceph pool.",
+                known(CounterSubject.STORAGE, Counter.ALLOCATED_BYTES, "storage"));
+        gauge(
+                "storage_free_bytes",
+                "Bytes that a storage can still take.",
+                known(CounterSubject.STORAGE, Counter.FREE_BYTES, "storage"));
+        gauge(
+                "storage_provisioned_bytes",
+                "The sum of the sizes of a storage's volumes.",
+                known(CounterSubject.STORAGE, Counter.PROVISIONED_BYTES, "storage"));
+    }
+
+    /** Returns a counter of each row, apart from the rows in which it is -1 for unknown. */
+    private Map<Labels, Double> known(CounterSubject subject, Counter counter, String label) {
+        return counters.rows(subject).stream()
+                .filter(row -> row.get(counter) >= 0)
+                .collect(Collectors.groupingBy(
+                        row -> labelsOf(row, label), Collectors.summingDouble(row -> row.get(counter))));
     }
 
     private void addHosts() {

@@ -31,6 +31,7 @@ final class AdminCommands {
             case Opcode.GET_FEATURES -> command.finish(features.get(command, controller));
             case Opcode.SET_FEATURES -> features.set(command, controller);
             case Opcode.ABORT -> abort(command, controller);
+            case Opcode.GET_LBA_STATUS -> LbaStatusScan.execute(command, controller);
             case Opcode.KEEP_ALIVE -> {
                 controller.keepAlive();
                 command.finish(CommandReply.OK);

@@ -9,7 +9,6 @@ import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapTarget;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Connect;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
@@ -75,9 +74,10 @@ final class Authentication {
         byte[] message = new byte[command.length()];
         requireNonNull(command.data()).copyTo(MemorySegment.ofArray(message));
         if (transaction == null || (queue.isAdmitted() && !failed && DhchapTarget.isNegotiate(message))) {
-            Credentials credentials = connect.subnqn().equals(Nqn.DISCOVERY)
+            Subsystem subsystem = requireNonNull(queue.binding()).controller().subsystem;
+            Credentials credentials = subsystem.isDiscovery()
                     ? null
-                    : context.hostRegistry().credentialsOf(connect.hostnqn());
+                    : context.hostRegistry().credentialsOf(connect.hostnqn(), subsystem.export());
             transaction =
                     credentials == null ? null : new DhchapTarget(credentials, connect.hostnqn(), connect.subnqn());
         }

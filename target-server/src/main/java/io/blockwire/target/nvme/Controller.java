@@ -92,7 +92,8 @@ final class Controller {
         hostId = connect.hostId();
         port = admin.connection.port();
         queueGrant = new NumberOfQueuesFeature(admin.connection, admin.service.hostRegistry, hostNqn);
-        requiresAuthentication = !subsystem.isDiscovery() && admin.service.hostRegistry.credentialsOf(hostNqn) != null;
+        requiresAuthentication = !subsystem.isDiscovery()
+                && admin.service.hostRegistry.credentialsOf(hostNqn, subsystem.export()) != null;
         readOnly = subsystem.export().isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());

@@ -170,8 +170,13 @@ final class IdentifyPages {
         boolean zeroes = namespace.volume != null && namespace.volume.store().discardZeroes();
         LittleEndian.put64(page, Identify.NSZE, attributes.size() / blockSize);
         LittleEndian.put64(page, Identify.NCAP, attributes.size() / blockSize);
-        LittleEndian.put64(page, Identify.NUSE, accessible ? attributes.size() / blockSize : 0);
-        LittleEndian.put8(page, Identify.NSFEAT, Identify.NSFEAT_NAMESPACE_ATOMIC_UNITS);
+        long allocated = namespace.volume == null ? -1 : namespace.volume.allocatedBytes();
+        long used = allocated < 0 ? attributes.size() : Math.min(allocated, attributes.size());
+        LittleEndian.put64(page, Identify.NUSE, accessible ? Math.ceilDiv(used, blockSize) : 0);
+        LittleEndian.put8(
+                page,
+                Identify.NSFEAT,
+                Identify.NSFEAT_NAMESPACE_ATOMIC_UNITS | (allocated < 0 ? 0 : Identify.NSFEAT_THIN_PROVISIONING));
         LittleEndian.put8(page, Identify.NMIC, Identify.NMIC_SHARED);
         LittleEndian.put8(page, Identify.RESCAP, RESCAP);
         LittleEndian.put8(page, Identify.DLFEAT, zeroes ? DLFEAT_ZEROES : 0);

@@ -168,7 +168,8 @@ final class LogPages {
                         Opcode.SET_FEATURES,
                         Opcode.GET_FEATURES,
                         Opcode.ASYNC_EVENT_REQUEST,
-                        Opcode.KEEP_ALIVE)
+                        Opcode.KEEP_ALIVE,
+                        Opcode.GET_LBA_STATUS)
                 .forEach(opcode -> CommandEffectsLog.putAdminCommand(page, opcode, CommandEffectsLog.CSUPP));
         IntStream.range(0, CommandEffectsLog.OPCODES)
                 .filter(NvmCommands::isSupported)

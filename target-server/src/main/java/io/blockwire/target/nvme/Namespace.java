@@ -35,9 +35,12 @@ final class Namespace {
 
     private volatile ExportTable.@Nullable VolumeAttributes attributes;
 
+    private volatile int anaGroup;
+
     Namespace(ExportTable.VolumeEntry entry) {
         nsid = entry.number();
         volume = entry.volume();
+        anaGroup = anaGroupOf(entry);
         attributes = entry.attributes();
     }
 
@@ -53,13 +56,21 @@ final class Namespace {
 
     /** Takes the volume's size and other attributes from a newer export table. Returns whether they have changed. */
     boolean update(ExportTable.VolumeEntry entry) {
-        boolean changed = !Objects.equals(attributes, entry.attributes());
+        boolean changed = !Objects.equals(attributes, entry.attributes()) || anaGroup != anaGroupOf(entry);
+        anaGroup = anaGroupOf(entry);
         attributes = entry.attributes();
         return changed;
     }
 
+    /** Returns the ANA group, which changes if the volume is moved into or out of Ceph. */
     int anaGroup() {
-        return volume == null ? OFFLINE_GROUP : volume.writeGuard().isShared() ? OFFLINE_GROUP + nsid : ONLINE_GROUP;
+        return anaGroup;
+    }
+
+    private static int anaGroupOf(ExportTable.VolumeEntry entry) {
+        return entry.volume() == null
+                ? OFFLINE_GROUP
+                : entry.spec().image() != null ? OFFLINE_GROUP + entry.number() : ONLINE_GROUP;
     }
 
     /** Returns the ANA state through a port, which is the worse of the port's state and the volume's state. */

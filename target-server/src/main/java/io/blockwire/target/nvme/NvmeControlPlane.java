@@ -1,7 +1,7 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.fabric.linux.Memory;
-import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.ConnectionHandle;
@@ -72,10 +72,12 @@ public final class NvmeControlPlane implements CommandCore {
      * secret, and so must authenticate.
      */
     @Override
-    public void update(ExportTable exportTable, List<Port> ports) {
-        subsystems.update(exportTable, ports);
-        subsystems.endControllers(controller ->
-                !controller.requiresAuthentication && hostRegistry.credentialsOf(controller.hostNqn) != null);
+    public void update(ExportUpdate update, List<Port> ports) {
+        subsystems.update(
+                update,
+                ports,
+                controller -> !controller.requiresAuthentication
+                        && hostRegistry.credentialsOf(controller.hostNqn, controller.subsystem.export()) != null);
     }
 
     @Override

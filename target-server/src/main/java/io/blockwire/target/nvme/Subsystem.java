@@ -164,12 +164,13 @@ final class Subsystem {
             Namespace old = namespace(volumeEntry.number());
             boolean sameVolume = old != null && Objects.equals(old.volume, volumeEntry.volume());
             Namespace namespace = old != null && sameVolume ? old : new Namespace(volumeEntry);
-            anaGroupChanged |= old != null && old.anaGroup() != namespace.anaGroup();
+            int oldGroup = old == null ? namespace.anaGroup() : old.anaGroup();
             if (old == null ? namespace.isActive() : !sameVolume || old.update(volumeEntry)) {
                 changed.add(namespace.nsid);
             } else {
                 changed.remove(namespace.nsid);
             }
+            anaGroupChanged |= oldGroup != namespace.anaGroup();
             next[namespace.nsid - 1] = namespace;
         }
         Map<Integer, UUID> after = identities(next);

@@ -53,6 +53,7 @@ public final class ReservationTransition {
     private String holder;
     private boolean persistent;
     private String legacyHolder;
+    private boolean restored;
 
     private ReservationTransition(ReservationState before, String host) {
         this.before = before;
@@ -77,12 +78,27 @@ public final class ReservationTransition {
     private Effect evaluate(Function<ReservationTransition, Status> request) {
         Status requested = request.apply(this);
         ReservationState after = new ReservationState(generation, keys, type, holder, persistent, legacyHolder);
-        Status status = legacyHolder.isEmpty() || after.withoutLegacyHolder().equals(before.withoutLegacyHolder())
+        Status status = legacyHolder.isEmpty()
+                        || restored
+                        || after.withoutLegacyHolder().equals(before.withoutLegacyHolder())
                 ? requested
                 : Status.CONFLICT;
         return status == Status.SUCCESS
                 ? new Effect(after, new Reservations.Result(status, notices))
                 : new Effect(before, new Reservations.Result(status, Map.of()));
+    }
+
+    /** Replaces the whole state with that of the same volume in another storage, for a move. No host is notified. */
+    public Status restore(ReservationState state) {
+        keys.clear();
+        keys.putAll(state.keys());
+        generation = state.generation();
+        type = state.type();
+        holder = state.holder();
+        persistent = state.persistent();
+        legacyHolder = state.legacyHolder();
+        restored = true;
+        return Status.SUCCESS;
     }
 
     /**

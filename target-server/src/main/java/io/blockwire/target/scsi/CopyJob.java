@@ -24,7 +24,14 @@ final class CopyJob {
      *
      * @param epoch the destination's period of write ownership ({@code Volume.epoch}) when the list was parsed
      */
-    record Range(VolumeChannel source, long from, VolumeChannel destination, long to, long bytes, int epoch) {
+    record Range(
+            VolumeChannel source,
+            long from,
+            VolumeChannel destination,
+            long to,
+            long bytes,
+            int epoch,
+            LogicalUnit destinationUnit) {
         /** Returns whether a copy from front to back would overwrite source blocks before it has read them. */
         boolean mustCopyBackwards() {
             return source.equals(destination) && from < to && to < from + bytes;
@@ -74,6 +81,11 @@ final class CopyJob {
             return;
         }
         Range range = ranges.get(rangeIndex);
+        // The destination may belong to another export, whose loss does not end this session.
+        if (!range.destinationUnit.admits(command.nexus().host())) {
+            fail(command, Outcome.REMOVED);
+            return;
+        }
         int bytes = chunkBytes();
         long at = range.mustCopyBackwards() ? range.bytes - bytesCopiedInRange - bytes : bytesCopiedInRange;
         VolumeIo io = command.io()

@@ -166,7 +166,8 @@ final class ExtendedCopy {
                 to,
                 segment.destinationLba() << to.blockShift(),
                 length,
-                to.volume().epoch()));
+                to.volume().epoch(),
+                destination));
         return nexus.service().isReadOnlyFor(nexus, destination)
                 ? Sense.WRITE_PROTECTED
                 : destination.writeProtectSense();

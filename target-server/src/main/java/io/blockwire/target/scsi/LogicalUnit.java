@@ -1,7 +1,9 @@
 package io.blockwire.target.scsi;
 
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
@@ -26,13 +28,6 @@ final class LogicalUnit {
      * systems.
      */
     static final int PHYSICAL_BLOCK_SIZE = 4096;
-
-    /**
-     * The first hexadecimal digits of a generated NAA identifier: NAA format 6, and then a company id. The project owns
-     * no company id, so the company id here starts with 02, as a locally administered id does. The other digits are the
-     * end of the volume's UUID.
-     */
-    private static final String NAA_PREFIX = "602";
 
     /** The properties of a logical unit that must not change while a host uses its LUN. */
     record LunIdentity(UUID identity, int blockSize) {
@@ -65,16 +60,15 @@ final class LogicalUnit {
     private volatile boolean descriptorSense;
     private volatile boolean softwareProtected;
 
+    private volatile @Nullable Export export;
+
     LogicalUnit(int lun, ExportTable.VolumeAttributes attributes) {
         this.lun = lun;
         this.attributes = attributes;
         lunIdentity = LunIdentity.of(attributes);
-        String uuid = attributes.identity().toString().replace("-", "");
-        String configuredSerial = attributes.identifiers().serial();
-        String configuredNaa = attributes.identifiers().naa();
-        serial = configuredSerial.isEmpty() ? uuid : configuredSerial;
-        naa = HexFormat.of()
-                .parseHex(configuredNaa.isEmpty() ? NAA_PREFIX + uuid.substring(NAA_PREFIX.length()) : configuredNaa);
+        VolumeIdentifiers identifiers = attributes.identifiers().forScsi(attributes.identity());
+        serial = identifiers.serial();
+        naa = HexFormat.of().parseHex(identifiers.naa());
     }
 
     /** Returns the LUN of an export's volume. Volume numbers start at 1, and LUNs at 0. */
@@ -95,7 +89,8 @@ final class LogicalUnit {
      */
     List<Integer> update(@Nullable Volume newVolume, boolean inCeph, ExportTable.VolumeAttributes newAttributes) {
         List<Integer> attentions = new ArrayList<>();
-        if (shared && !Objects.equals(volume, newVolume)) {
+        boolean moved = volume != null && shared != inCeph;
+        if (moved || (shared && !Objects.equals(volume, newVolume))) {
             attentions.add(Sense.ACCESS_STATE_CHANGED);
         }
         if (attributes.size() != newAttributes.size()) {
@@ -111,6 +106,16 @@ final class LogicalUnit {
         }
         attributes = newAttributes;
         return attentions;
+    }
+
+    void setExport(Export current) {
+        export = current;
+    }
+
+    /** Returns whether the unit's export admits the host now. Any thread may call it. */
+    boolean admits(String host) {
+        Export current = export;
+        return current != null && current.admits(host);
     }
 
     int lun() {

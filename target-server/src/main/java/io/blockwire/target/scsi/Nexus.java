@@ -70,7 +70,7 @@ public final class Nexus {
         transport = initiatorPort.transport();
         host = initiatorPort.host();
         port = connection.port();
-        authenticated = service.hostRegistry().credentialsOf(host) != null;
+        authenticated = service.hostRegistry().credentialsOf(host, target.export()) != null;
         readOnly = target.export().isReadOnlyFor(host);
         poller = connection.pollerIndex();
         registrant = initiatorPort.registrant(service.registrantPortName(port));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.CommandCore;
@@ -14,8 +15,10 @@ import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.scsi.Sense;
 import io.blockwire.wire.text.Address;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,6 +28,7 @@ import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The control plane of the target's transport-independent SCSI code. It keeps a {@link ScsiTarget} for each export that
@@ -63,7 +67,7 @@ public final class ScsiControlPlane implements CommandCore {
     private Map<String, ScsiTarget> targetsByNqn = new LinkedHashMap<>();
 
     /** The targets by the names that their transports give them. */
-    private Map<String, ScsiTarget> targetsByName = Map.of();
+    private final Map<String, ScsiTarget> targetsByName = new HashMap<>();
 
     /** The ports of the SCSI listeners. */
     private List<Port> ports = List.of();
@@ -105,19 +109,28 @@ public final class ScsiControlPlane implements CommandCore {
         context.log().accept(line);
     }
 
-    /** Applies a new export table, and disconnects the hosts whose target is gone or whose login is no longer valid. */
+    /**
+     * Applies a change of the exports, and disconnects the hosts whose target is gone or whose login is no longer
+     * valid.
+     */
     @Override
-    public void update(ExportTable exportTable, List<Port> allPorts) {
-        Map<String, ScsiTarget> removed = targetsByNqn;
-        targetsByNqn = new LinkedHashMap<>();
-        targetsByName = new HashMap<>();
+    public void update(ExportUpdate update, List<Port> allPorts) {
+        Map<String, ScsiTarget> old = targetsByNqn;
+        targetsByNqn = update.whole() ? new LinkedHashMap<>() : targetsByNqn;
         ports = allPorts.stream().filter(this::isScsi).toList();
-
-        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+        update.before()
+                .forEach(entry -> transports
+                        .values()
+                        .forEach(transport -> targetsByName.remove(
+                                transport.targetName(entry.export()),
+                                old.get(entry.export().nqn()))));
+        List<Export> removed = new ArrayList<>(update.removed());
+        for (ExportTable.ExportEntry exportEntry : update.after().exports()) {
             Export export = exportEntry.export();
-            if (!portsOf(export).isEmpty()) {
-                ScsiTarget target =
-                        Objects.requireNonNullElseGet(removed.remove(export.nqn()), () -> new ScsiTarget(export));
+            if (portsOf(export).isEmpty()) {
+                removed.add(export);
+            } else {
+                ScsiTarget target = Objects.requireNonNullElseGet(old.get(export.nqn()), () -> new ScsiTarget(export));
                 Export before = target.export();
                 target.update(exportEntry);
                 target.disconnect(nexus -> isLoginOutdated(nexus, before));
@@ -125,7 +138,14 @@ public final class ScsiControlPlane implements CommandCore {
                 transports.values().forEach(transport -> targetsByName.put(transport.targetName(export), target));
             }
         }
-        removed.values().forEach(target -> target.disconnect(_ -> true));
+        removed.forEach(export ->
+                Optional.ofNullable(old.remove(export.nqn())).ifPresent(target -> target.disconnect(_ -> true)));
+    }
+
+    /** Returns the secrets that a host needs for the target with that name, or null if it needs none. */
+    public @Nullable Credentials credentialsOf(String host, String targetName) {
+        ScsiTarget target = targetsByName.get(targetName);
+        return hostRegistry().credentialsOf(host, target == null ? null : target.export());
     }
 
     /**
@@ -135,7 +155,11 @@ public final class ScsiControlPlane implements CommandCore {
     private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
         return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
                 || !nexus.target().allows(nexus)
-                || (!nexus.isAuthenticated() && hostRegistry().credentialsOf(nexus.host()) != null);
+                || (!nexus.isAuthenticated()
+                        && hostRegistry()
+                                        .credentialsOf(
+                                                nexus.host(), nexus.target().export())
+                                != null);
     }
 
     private boolean isScsi(Port port) {

@@ -89,6 +89,7 @@ final class ScsiTarget {
                 LogicalUnit unit = old != null && old.lunIdentity().equals(LogicalUnit.LunIdentity.of(attributes))
                         ? old
                         : new LogicalUnit(lun, attributes);
+                unit.setExport(export);
                 for (int code : unit.update(entry.volume(), entry.spec().image() != null, attributes)) {
                     raiseAttention(unit, code, null);
                 }
@@ -110,7 +111,7 @@ final class ScsiTarget {
 
     /** Ends the connections of the matching nexuses, after a reload or a target cold reset. */
     void disconnect(Predicate<Nexus> which) {
-        disconnect(which, "a reload has removed the host's access, or another host has reset the target");
+        disconnect(which, "the host's access has been removed, or another host has reset the target");
     }
 
     void disconnect(Predicate<Nexus> which, String cause) {

@@ -8,8 +8,12 @@ import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 
 /**
  * A reserve of preallocated spare files, which lets a state file be saved when the file system is full. The new content
@@ -27,6 +31,10 @@ final class DiskSpaceReserve {
     private static final int BYTES = 64 << 10;
 
     private static final int BLOCK = 4096;
+
+    /** The mode of a state file that may hold secrets, and so of every spare file once it is used. */
+    static final FileAttribute<Set<PosixFilePermission>> OWNER_ONLY =
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
 
     /**
      * The suffix of a hard link to a state file that is being replaced. The link keeps the old file's blocks allocated,
@@ -111,6 +119,7 @@ final class DiskSpaceReserve {
             if (!Files.getAttribute(spare, "unix:nlink").equals(1)) {
                 return false;
             }
+            Files.setPosixFilePermissions(spare, OWNER_ONLY.value());
             out.write(bytes);
             out.setLength(bytes.length);
             out.getFD().sync();

@@ -11,12 +11,17 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,9 +42,20 @@ public final class FileStateStore implements StateStore {
 
     private static final String TEMPORARY_SUFFIX = ".new";
 
+    /**
+     * One {@link #repair} checks at most this many files, in turn, so that thousands of volumes cost no idle CPU time.
+     */
+    private static final int FILES_PER_REPAIR = 64;
+
+    /** The state files that begin with this may hold hosts' secrets, and so only their owner may read them. */
+    public static final String PRIVATE_PREFIX = "storage@";
+
     private final Path folder;
     private final DiskSpaceReserve spares;
     private final Map<String, CachedRecord> cache = new ConcurrentHashMap<>();
+
+    /** The files that {@link #repair} has yet to check in this turn. Only the thread that repairs uses it. */
+    private Iterator<String> toRepair = Collections.emptyIterator();
 
     /** A file's content when it was last read or written. This object's lock serialises all access to that file. */
     private static final class CachedRecord {
@@ -98,6 +114,39 @@ public final class FileStateStore implements StateStore {
         }
     }
 
+    @Override
+    public void remove(String name) {
+        Path file = folder.resolve(name);
+        CachedRecord cached = cacheEntry(name);
+        synchronized (cached) {
+            try {
+                boolean isRetry = cached.bytes != null; // an earlier call may have deleted the file, and failed to sync
+                if (Files.deleteIfExists(file) || isRetry) {
+                    sync(folder);
+                }
+            } catch (IOException e) {
+                throw new TargetException(
+                        IoExceptionClassifier.codeOf(e),
+                        "cannot delete " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
+            }
+            cached.bytes = null;
+            cache.remove(name);
+        }
+    }
+
+    @Override
+    public List<String> names(String prefix) {
+        try (Stream<Path> files = Files.list(folder)) {
+            return files.map(file -> String.valueOf(file.getFileName()))
+                    .filter(name -> name.startsWith(prefix) && !name.endsWith(TEMPORARY_SUFFIX))
+                    .toList();
+        } catch (IOException e) {
+            throw new TargetException(
+                    IoExceptionClassifier.codeOf(e),
+                    "cannot list " + SafeText.quoted(folder.toString()) + ": " + Platform.reason(e));
+        }
+    }
+
     /**
      * Writes a temporary file and renames it. If that write fails, as on a full disk, uses a preallocated file of the
      * {@link DiskSpaceReserve} instead.
@@ -105,6 +154,13 @@ public final class FileStateStore implements StateStore {
     private void replace(Path file, byte[] bytes) throws IOException {
         Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
         try {
+            if (String.valueOf(file.getFileName()).startsWith(PRIVATE_PREFIX)) {
+                Files.newByteChannel(
+                                temporary,
+                                Set.of(StandardOpenOption.CREATE, StandardOpenOption.WRITE),
+                                DiskSpaceReserve.OWNER_ONLY)
+                        .close();
+            }
             Files.write(temporary, bytes);
             sync(temporary);
         } catch (IOException e) {
@@ -127,7 +183,8 @@ public final class FileStateStore implements StateStore {
     public void prepare() throws IOException {
         for (Path file : Platform.list(folder)) {
             String name = String.valueOf(file.getFileName());
-            if (name.matches("(volumes|counters|trace|(reservations|sync)-[-0-9a-f]+)\\" + TEMPORARY_SUFFIX)) {
+            if (name.matches("(volumes|counters|trace|(reservations|sync)-[-0-9a-f]+|" + PRIVATE_PREFIX + ".*)\\"
+                    + TEMPORARY_SUFFIX)) {
                 Files.deleteIfExists(file);
             }
         }
@@ -143,7 +200,11 @@ public final class FileStateStore implements StateStore {
             return;
         }
         spares.replenish();
-        cache.forEach((name, cached) -> restore(folder.resolve(name), cached));
+        toRepair = toRepair.hasNext() ? toRepair : List.copyOf(cache.keySet()).iterator();
+        for (int i = 0; i < FILES_PER_REPAIR && toRepair.hasNext(); i++) {
+            String name = toRepair.next();
+            Optional.ofNullable(cache.get(name)).ifPresent(cached -> restore(folder.resolve(name), cached));
+        }
     }
 
     private void restore(Path file, CachedRecord cached) {

@@ -9,14 +9,14 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
 
 /** The mapping from the JDK's file exceptions to error codes. It is stateless. */
-final class IoExceptionClassifier {
+public final class IoExceptionClassifier {
     private IoExceptionClassifier() {}
 
     /**
      * Classifies a failure. The JDK does not expose the errno, so a full or read-only disk is recognised by the
      * exception's message.
      */
-    static ErrorCode codeOf(IOException failure) {
+    public static ErrorCode codeOf(IOException failure) {
         if (failure instanceof AccessDeniedException || mentions(failure, Errno.EROFS)) {
             return ErrorCode.NOT_PERMITTED;
         } else if (failure instanceof NoSuchFileException) {

@@ -22,6 +22,12 @@ public interface StateStore {
     /** Replaces the rows saved under {@code name}, atomically and durably. */
     void write(String name, List<StateRow> rows);
 
+    /** Removes the rows saved under {@code name}, if there are any, durably. */
+    void remove(String name);
+
+    /** Returns the names of the saved records that begin with {@code prefix}. */
+    List<String> names(String prefix);
+
     /** Returns a state store that keeps everything in memory, for a target without a state folder. */
     static StateStore inMemory() {
         Map<String, List<StateRow>> all = new ConcurrentHashMap<>();
@@ -34,6 +40,18 @@ public interface StateStore {
             @Override
             public void write(String name, List<StateRow> rows) {
                 all.put(name, rows);
+            }
+
+            @Override
+            public void remove(String name) {
+                all.remove(name);
+            }
+
+            @Override
+            public List<String> names(String prefix) {
+                return all.keySet().stream()
+                        .filter(name -> name.startsWith(prefix))
+                        .toList();
             }
         };
     }

@@ -34,6 +34,7 @@ public final class FileStore implements Store {
 
     private volatile boolean truncated;
     private volatile boolean unlinked;
+    private volatile long allocated;
 
     /** Closing the store closes {@code resources}, which must close the file. */
     public FileStore(DiskFile file, int blockSize, Resource resources) {
@@ -44,6 +45,7 @@ public final class FileStore implements Store {
         length = info.size() / blockSize * blockSize;
         description = new LocalDisk(file, file.useDirectIo(blockSize), device, device ? "" : info.device());
         punchesHoles = file.canPunchHoles();
+        allocated = file.state().allocated();
     }
 
     @Override
@@ -183,6 +185,7 @@ public final class FileStore implements Store {
         try {
             DiskFile.FileState now = file.state();
             unlinked = now.unlinked();
+            allocated = now.allocated();
             if (now.length() < expected) {
                 truncated = true;
             }
@@ -194,6 +197,16 @@ public final class FileStore implements Store {
     @Override
     public Condition condition() {
         return new Condition(truncated, unlinked, 0);
+    }
+
+    @Override
+    public long allocatedBytes() {
+        return allocated;
+    }
+
+    @Override
+    public void measureAllocation() {
+        probe();
     }
 
     @Override

@@ -109,6 +109,17 @@ public interface Store extends Resource {
     }
 
     /**
+     * Returns the bytes that the store takes on its disks, as last measured, or -1 if it cannot tell. It does not
+     * block, and any thread may call it.
+     */
+    default long allocatedBytes() {
+        return -1;
+    }
+
+    /** Brings {@link #allocatedBytes} up to date. It may block. */
+    default void measureAllocation() {}
+
+    /**
      * Grows the store to at least {@code size} bytes, and returns whether it was smaller. It may block, and hosts may
      * be using the store meanwhile.
      */

@@ -92,7 +92,7 @@ public enum Counter {
     /** The number of RDMA connection requests that were rejected. */
     REFUSED,
 
-    /** The size of a buffer pool or a volume, in bytes. */
+    /** The size of a buffer pool, a volume or a storage, in bytes. */
     SIZE_BYTES,
     /** The bytes of a buffer pool that are reserved for queues, such as for their receive buffers. */
     QUEUE_BYTES,
@@ -132,7 +132,17 @@ public enum Counter {
     /** The number of log lines that were dropped because the log's reader fell behind. */
     DROPPED_LOG_LINES,
     /** The time at which the daemon started, in milliseconds since 1970. */
-    STARTED_MS;
+    STARTED_MS,
+    /** The bytes that a volume takes on its disks, or that are in use in a storage. It is -1 if that is unknown. */
+    ALLOCATED_BYTES,
+    /** The bytes of a volume that are not allocated, or that a storage can still take. It is -1 if that is unknown. */
+    FREE_BYTES,
+    /** The sum of the sizes of a storage's volumes, in bytes. */
+    PROVISIONED_BYTES,
+    /** The rate limit of a volume or host in commands per second, or 0 if there is none. */
+    IOPS_LIMIT,
+    /** The rate limit of a volume or host in bytes per second, or 0 if there is none. */
+    BANDWIDTH_LIMIT;
 
     /** Returns the counter's key in the JSON of {@code blockwire status}. */
     public String key() {

@@ -67,7 +67,11 @@ public enum CounterSubject {
             Counter.SYNC_FAILED,
             Counter.PREFERRED,
             Counter.LAST_MS,
-            Counter.IMAGE_DELETED),
+            Counter.IMAGE_DELETED,
+            Counter.ALLOCATED_BYTES,
+            Counter.FREE_BYTES,
+            Counter.IOPS_LIMIT,
+            Counter.BANDWIDTH_LIMIT),
     /** A host that was recently refused access to an export. */
     REFUSAL(false, Counter.ATTEMPTS, Counter.LAST_MS),
     /** An error in a configuration fragment (additional file), or a reload that failed. */
@@ -81,7 +85,14 @@ public enum CounterSubject {
      * When the volumes' counters were last collected. An idle volume's row is not written, and has 0 for that time.
      * {@link CounterTableSnapshot} gives it the time in this row.
      */
-    VOLUME_COLLECTION(false, Counter.LAST_MS);
+    VOLUME_COLLECTION(false, Counter.LAST_MS),
+    STORAGE(false, Counter.SIZE_BYTES, Counter.ALLOCATED_BYTES, Counter.FREE_BYTES, Counter.PROVISIONED_BYTES),
+    /** An export, with the first of its allowed hosts. */
+    EXPORT(false),
+    /** Further allowed hosts of an export, which do not fit in the export's row. */
+    EXPORT_HOSTS(false),
+    /** The configured limits of a host, under one of its names. A limit of 0 means none. */
+    HOST(false, Counter.IOPS_LIMIT, Counter.BANDWIDTH_LIMIT, Counter.DEPTH, Counter.CONNECTIONS);
 
     /** The label that names a device, on the device's own counter row and on the rows that refer to it. */
     public static final String DEVICE_LABEL = "device";

@@ -42,14 +42,17 @@ public final class CounterTable {
     static final int ROW_BYTES = 2304;
 
     /**
-     * The table's capacity in rows. It has a row for each connection, volume, listener, status list entry and lost path
-     * that {@link Limits} allows, and 8192 more for devices, pools, pollers and their traffic.
+     * The table's capacity in rows. It has a row for each connection, volume, listener, status list entry, lost path,
+     * storage, export and host that {@link Limits} allows, and 8192 more for devices, pools, pollers and their traffic.
      */
     static final int ROWS = Limits.CONNECTIONS
             + Limits.VOLUMES
             + Limits.LISTENERS
             + 2 * Limits.STATUS_LIST_ENTRIES
             + Limits.LOST_PATHS
+            + Limits.STORAGES
+            + Limits.EXPORTS
+            + Limits.STATUS_HOST_ROWS
             + 8192;
 
     static final long SIZE = (long) ROW_BYTES * ROWS;

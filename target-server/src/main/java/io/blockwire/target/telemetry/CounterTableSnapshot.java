@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * A copy of all counters, which any thread may read. The rows of devices and pollers include the sums of their
- * {@link CounterSubject#TRAFFIC} rows. No volume, listener or lost path is in it twice.
+ * {@link CounterSubject#TRAFFIC} rows. No volume, listener, storage, export, host or lost path is in it twice.
  */
 public final class CounterTableSnapshot {
     /**
@@ -48,6 +48,9 @@ public final class CounterTableSnapshot {
                 row -> rows.computeIfAbsent(row.subject, _ -> new ArrayList<>()).add(row));
         keepLastOfEach(CounterSubject.VOLUME, "volume");
         keepLastOfEach(CounterSubject.LISTENER, "address");
+        keepLastOfEach(CounterSubject.STORAGE, "storage");
+        keepLastOfEach(CounterSubject.EXPORT, "export");
+        keepLastOfEach(CounterSubject.HOST, "host");
         keepLastOfEach(CounterSubject.LOST_PATH, "host", "export");
         List<Row> traffic = rows(CounterSubject.TRAFFIC);
         for (CounterSubject subject : List.of(CounterSubject.DEVICE, CounterSubject.POLLER)) {

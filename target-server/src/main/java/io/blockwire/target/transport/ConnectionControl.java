@@ -35,6 +35,9 @@ import org.jspecify.annotations.Nullable;
 public abstract class ConnectionControl implements ConnectionHandle {
     private final TrustDomainPoller domainPoller;
     final RemainingTargetCapacity capacity;
+    /** Completes when the poller has released everything. */
+    final CompletableFuture<Void> finished = new CompletableFuture<>();
+
     private final CounterRow counters;
     private final ConnectionRegistry registry;
     private final Port port;
@@ -350,6 +353,11 @@ public abstract class ConnectionControl implements ConnectionHandle {
         return "";
     }
 
+    /** Returns the name of the export that the host has attached, or an empty string. */
+    final String exportName() {
+        return labels.getOrDefault("export", "");
+    }
+
     private String controllerName() {
         return (port.hasAdminQueues() ? "controller " : "session ") + labels.get("controller");
     }
@@ -383,7 +391,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         closing = true;
         traceQueue("is closing: " + cause);
         if (hostLimits != null && !orderlyClose && (!port.hasAdminQueues() || counters.get(Counter.QID) == 0)) {
-            registry.lostPaths.count(Map.of("host", trace.host(), "export", labels.getOrDefault("export", "")));
+            registry.lostPaths.count(Map.of("host", trace.host(), "export", exportName()));
         }
         registry.onClosing(this);
         if (hostLimits != null) {
@@ -448,5 +456,6 @@ public abstract class ConnectionControl implements ConnectionHandle {
         domainReference.close();
         domainPoller.pollGroup.countConnections(-1);
         setCarriesIo(false);
+        finished.complete(null);
     }
 }

@@ -2,6 +2,7 @@ package io.blockwire.target.transport;
 
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
@@ -99,9 +100,20 @@ public final class ConnectionRegistry {
         acceptQueue.add(peer.getAddress(), new AcceptQueue.PendingConnection(port, conductor.nowNs(), accept, refuse));
     }
 
-    public void onExportTable(ExportTable exportTable) {
-        exportNames.clear();
-        for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
+    /** Completes when the export's connections that are closing now have ended their last command. */
+    public CompletableFuture<?> whenClosed(String export) {
+        return CompletableFuture.allOf(inTransition.stream()
+                .filter(control -> control.exportName().equals(export))
+                .map(control -> control.finished)
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    public void onExports(ExportUpdate update) {
+        for (ExportTable.ExportEntry exportEntry : update.before()) {
+            exportNames.remove(exportEntry.export().nqn());
+            exportNames.remove(exportEntry.export().iqn(), exportEntry.export().name());
+        }
+        for (ExportTable.ExportEntry exportEntry : update.after().exports()) {
             exportNames.put(exportEntry.export().nqn(), exportEntry.export().name());
             exportNames.put(exportEntry.export().iqn(), exportEntry.export().name());
         }

@@ -6,6 +6,7 @@ import io.blockwire.fabric.linux.Numa;
 import io.blockwire.target.admission.RateLimitQueue;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.ExportTable;
+import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.runtime.MemoryPlan;
@@ -101,9 +102,12 @@ public final class PollGroups implements Resource {
         return Math.max(0, Math.min(part - added, part * count * memory.nodes() - grownBytes()));
     }
 
-    public void onExportTable(ExportTable exportTable) {
-        ramVolumeBytes = ServiceConfig.ramBytesOf(exportTable.volumeEntries().map(ExportTable.VolumeEntry::spec));
-        pools().forEach(NumaNodePool::publishSize);
+    public void onExports(ExportUpdate update) {
+        if (update.whole()) { // no managed volume is in RAM
+            ramVolumeBytes =
+                    ServiceConfig.ramBytesOf(update.after().volumeEntries().map(ExportTable.VolumeEntry::spec));
+            pools().forEach(NumaNodePool::publishSize);
+        }
     }
 
     /** Returns the queue memory that all pools together have added since they were created. */

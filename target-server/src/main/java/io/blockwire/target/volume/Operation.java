@@ -6,7 +6,8 @@ enum Operation {
     WRITE,
     FLUSH,
     /**
-     * A Flush of a volume in Ceph. It takes no range lock, and its failure is not recorded in the {@link SyncState}:
+     * A Flush of a volume in Ceph. It waits for no other flush, and its failure is not recorded in the {@link
+     * SyncState}:
      * there is no cache, so no completed write can have been lost.
      */
     UNORDERED_FLUSH,
@@ -23,10 +24,12 @@ enum Operation {
     /** Waits until all earlier reads and writes of the volume have ended. */
     BARRIER,
     /** Waits for all earlier reads, writes and syncs, and then keeps the whole volume locked against later ones. */
-    HOLD;
+    HOLD,
+    /** Waits for the earlier writes of a range, and then keeps the range locked against later writes. */
+    HOLD_WRITES;
 
     boolean onlyReads() {
-        return this == READ || this == COMPARE || this == MAP;
+        return this == READ || this == COMPARE || this == MAP || this == HOLD_WRITES;
     }
 
     boolean isBarrier() {

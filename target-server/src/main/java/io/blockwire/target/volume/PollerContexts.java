@@ -49,11 +49,11 @@ public final class PollerContexts {
         return overlays;
     }
 
-    int pollers() {
+    public int pollers() {
         return diskContexts.size();
     }
 
-    DiskContext diskContext(int poller) {
+    public DiskContext diskContext(int poller) {
         return diskContexts.get(poller);
     }
 

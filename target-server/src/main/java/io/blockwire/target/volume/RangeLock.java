@@ -46,7 +46,7 @@ final class RangeLock {
     private long arrivals;
 
     /** One operation's state in a range lock. It belongs to the operation's poller, except for {@link #unblock}. */
-    static final class Entry extends Fifo.Member<Entry> {
+    static class Entry extends Fifo.Member<Entry> {
         /** Added to {@link #blockers} when the operation is withdrawn, so that the count never reaches 0. */
         private static final int WITHDRAWN = 1 << 30;
 

@@ -1,8 +1,11 @@
 package io.blockwire.target.volume;
 
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.disk.Extent;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.telemetry.VolumeActivity;
@@ -12,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Volume {
     private final RangeLock rangeLock;
-    private final WriteGuard writeGuard;
+
     private final UUID identity;
     private final int blockSize;
     private final Reservations reservations;
@@ -36,6 +40,7 @@ public final class Volume {
     private final RateLimit rateLimit;
     private final VolumeActivity activity = new VolumeActivity();
     private volatile Store store;
+    private volatile WriteGuard writeGuard;
     private volatile long size;
     private volatile boolean readOnly;
     private volatile int lastError;
@@ -56,17 +61,19 @@ public final class Volume {
         }
 
         /**
-         * Sends all later operations to another store, which may wrap the present one. The present store is not closed.
-         * The new store must already contain the volume's data, as durably as the present one, and it inherits the
-         * present one's queue depth. Pausing I/O does not stop a configuration reload from resizing the volume, so the
-         * caller must prevent reloads meanwhile.
+         * Sends all later operations to another store, under another guard. The present store is not closed. The new
+         * store must already contain the volume's data, as durably as the present one, and it inherits the present
+         * one's queue depth. Only a {@link Volume#hold} of the whole volume allows this.
          */
-        public void replaceStore(Store next) {
+        public void replaceStore(Store next, WriteGuard nextGuard) {
             if (!open.get()) {
                 throw new IllegalStateException("a store can be replaced only while I/O is held");
             }
+            nextGuard.setBarrier(Volume.this::barrier);
+            nextGuard.continueEpoch(epoch());
             next.setSize(size);
             store = next;
+            writeGuard = nextGuard;
         }
 
         /**
@@ -104,6 +111,19 @@ public final class Volume {
 
     public Store store() {
         return store;
+    }
+
+    /**
+     * Adds or removes a store that wraps the volume's store and passes every operation on to it. No I/O is paused: an
+     * operation that is in flight ends without the change.
+     */
+    public void rewrapStore(Store next) {
+        store = next;
+    }
+
+    /** Returns the bytes that the volume takes on its disks, at most its size, or -1 if the store cannot tell. */
+    public long allocatedBytes() {
+        return Math.min(store.allocatedBytes(), size);
     }
 
     public WriteGuard writeGuard() {
@@ -249,20 +269,68 @@ public final class Volume {
      * Later operations wait in the range lock until the {@link Hold} is closed, and {@link #drain} waits too. If the
      * caller cancels the future or lets it time out, the pause ends as soon as it has begun.
      *
-     * <p>Operations that take no range lock are not paused: allocation queries, flushes of a store without a cache, and
-     * all I/O of a store that keeps no data.
+     * <p>Operations that take no range lock are not paused: flushes of a RAM or read-only volume, and all I/O of a
+     * store that keeps no data.
      */
     public CompletableFuture<Hold> hold() {
-        CompletableFuture<Void> granted = new CompletableFuture<>();
+        return hold(VolumeIo::hold);
+    }
+
+    /**
+     * Pauses the writes of a range, as {@link #hold} does for all I/O. The future fails if the volume is being removed.
+     */
+    public CompletableFuture<Hold> holdWrites(Extent range) {
+        return hold(io -> io.holdWrites(range.offset(), range.length()));
+    }
+
+    private CompletableFuture<Hold> hold(Consumer<VolumeIo> start) {
+        CompletableFuture<Outcome> granted = new CompletableFuture<>();
         CompletableFuture<Hold> result = new CompletableFuture<>();
-        Hold hold = new Hold(ownOperation(granted));
-        CompletableFuture<?> _ = granted.thenRun(() -> {
-            if (!result.complete(hold)) {
+        Hold hold = new Hold(new VolumeIo(granted::complete).on(channel(0), null));
+        CompletableFuture<?> _ = granted.thenAccept(outcome -> {
+            if (outcome != Outcome.OK) {
+                result.completeExceptionally(new TargetException(ErrorCode.UNAVAILABLE, "the volume has gone offline"));
+            } else if (!result.complete(hold)) {
                 hold.close();
             }
         });
-        firstPoller().execute(hold.io::hold);
+        firstPoller().execute(() -> start.accept(hold.io));
         return result;
+    }
+
+    /**
+     * Completes when every read and write has ended that a poller has started so far, including those that it has
+     * {@linkplain VolumeIo#defer deferred} and that have not reached the range lock.
+     */
+    public CompletableFuture<Void> quiesce() {
+        return CompletableFuture.allOf(IntStream.range(0, channels.length())
+                .mapToObj(channels::get)
+                .filter(Objects::nonNull)
+                .map(Volume::deferredBarrier)
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    private static CompletableFuture<?> deferredBarrier(VolumeChannel channel) {
+        CompletableFuture<Outcome> done = new CompletableFuture<>();
+        channel.diskContext()
+                .poller()
+                .execute(() -> new VolumeIo(done::complete)
+                        .on(channel, null)
+                        .defer(true)
+                        .barrier());
+        return done;
+    }
+
+    /** A run of allocated bytes, or a hole. */
+    public record Run(long length, boolean hole) {}
+
+    /** Finds the run at the start of a range. If that fails, the whole range counts as allocated. */
+    public CompletableFuture<Run> map(Extent range) {
+        CompletableFuture<Outcome> done = new CompletableFuture<>();
+        VolumeIo io = new VolumeIo(done::complete).on(channel(0), null);
+        firstPoller().execute(() -> io.map(range.offset(), range.length()));
+        return done.thenApply(outcome ->
+                outcome == Outcome.OK ? new Run(io.runLength(), io.isHole()) : new Run(range.length(), false));
     }
 
     /** Creates an operation that the target itself issues, not a host. Such operations run on the first poller. */

@@ -37,13 +37,7 @@ public final class VolumeIo extends Resumable {
         RECORDING_FAILURE
     }
 
-    /**
-     * The offset that flushes lock in the range lock; no block has it. Flushes must run one at a time, because Linux
-     * reports a write-back error to only one of two concurrent syncs.
-     */
-    private static final long FLUSH_RANGE = -1;
-
-    private final RangeLock.Entry lockEntry = new RangeLock.Entry(this);
+    private final RangeClaim range = new RangeClaim(this);
 
     private final Consumer<Outcome> onDone;
     private final StoreOp op = new StoreOp(this::onStoreDone);
@@ -61,9 +55,6 @@ public final class VolumeIo extends Resumable {
     private long length;
     private @Nullable Segment data;
     private Stage stage = Stage.IDLE;
-
-    /** Whether the operation holds the range lock, or is queued for it. */
-    private boolean inRangeLock;
 
     private int permitsHeld;
 
@@ -208,14 +199,19 @@ public final class VolumeIo extends Resumable {
         start(Operation.BARRIER, null, 0, Long.MAX_VALUE);
     }
 
-    /** Pauses the volume's I/O: locks all blocks and {@link #FLUSH_RANGE}, and keeps them until {@link #endHold}. */
+    /** Pauses the volume's I/O: locks all offsets, and keeps them until {@link #endHold}. */
     void hold() {
-        start(Operation.HOLD, null, FLUSH_RANGE, Long.MAX_VALUE);
+        start(Operation.HOLD, null, RangeClaim.LOWEST_OFFSET, Long.MAX_VALUE);
+    }
+
+    /** Pauses the writes of a range, until {@link #endHold}. */
+    void holdWrites(long at, long bytes) {
+        start(Operation.HOLD_WRITES, null, at, bytes);
     }
 
     /** Releases the range that {@link #hold}, or a read that set a {@link #zeroCopyAddress}, has kept locked. */
     void endHold() {
-        unlockRange();
+        range.release(channel());
         channel().end();
     }
 
@@ -225,8 +221,7 @@ public final class VolumeIo extends Resumable {
      */
     public void cancel() {
         cancelled = true;
-        if (stage == Stage.AWAITS_RANGE_LOCK && channel().withdrawFromRange(lockEntry)) {
-            inRangeLock = false;
+        if (stage == Stage.AWAITS_RANGE_LOCK && range.withdraw(channel())) {
             finish(Outcome.CANCELLED);
         } else if (stage == Stage.AWAITS_PERMIT && permits()[permitsHeld - 1].withdraw(this)) {
             permitsHeld--;
@@ -289,16 +284,11 @@ public final class VolumeIo extends Resumable {
     }
 
     private void lockRange() {
-        Volume volume = volume();
         stage = Stage.AWAITS_RANGE_LOCK;
-        if (operation == Operation.FLUSH && volume.store().hasCache()) {
-            inRangeLock = true;
-            syncNeeded = volume.syncs().nextSync();
-            again = channel().lockRange(lockEntry, FLUSH_RANGE, FLUSH_RANGE + 1, true);
-        } else {
-            inRangeLock = operation.hasRange() && volume.store().keepsData();
-            again = !inRangeLock || channel().lockRange(lockEntry, offset, offset + length, !operation.onlyReads());
+        if (operation == Operation.FLUSH) {
+            syncNeeded = volume().syncs().nextSync();
         }
+        again = range.request(channel(), operation, offset, length);
     }
 
     private void takePermits() {
@@ -342,9 +332,9 @@ public final class VolumeIo extends Resumable {
             case ZERO_SPARSE -> startOnStore(StoreOp.Action.ZERO_SPARSE, offset, length, null);
             case MAP -> startOnStore(StoreOp.Action.MAP, offset, length, null);
             case FLUSH -> sync();
-            case UNORDERED_FLUSH -> startOnStore(StoreOp.Action.SYNC, 0, 0, null);
+            case UNORDERED_FLUSH -> flushUnordered();
             case BARRIER -> finish(Outcome.OK);
-            case HOLD -> finishKeepingRangeLock();
+            case HOLD, HOLD_WRITES -> finishKeepingRangeLock();
             case COMPARE_AND_WRITE, COMPARE, OR, COPY -> startChunks();
         }
     }
@@ -378,11 +368,21 @@ public final class VolumeIo extends Resumable {
     /** Syncs the store for a flush, if needed. A sync that started after the flush arrived already satisfies it. */
     private void sync() {
         SyncState syncs = volume().syncs();
-        if (!inRangeLock || syncs.hasFailed() || syncs.hasSynced(syncNeeded)) {
+        if (!range.isClaimed() || syncs.hasFailed() || syncs.hasSynced(syncNeeded)) {
             finish(syncs.outcome());
         } else {
             syncNeeded = syncs.startSync();
             startOnStore(StoreOp.Action.SYNC, 0, 0, null);
+        }
+    }
+
+    /** Flushes a volume in Ceph. If the volume has moved to a file while the flush waited, it is flushed as a file. */
+    private void flushUnordered() {
+        if (volume().writeGuard().isShared()) {
+            startOnStore(StoreOp.Action.SYNC, 0, 0, null);
+        } else {
+            following = Operation.FLUSH;
+            finish(Outcome.OK);
         }
     }
 
@@ -448,7 +448,7 @@ public final class VolumeIo extends Resumable {
     private void finish(Outcome outcome) {
         chunks.giveScratch();
         givePermits();
-        unlockRange();
+        range.release(channel());
         if (outcome == Outcome.OK && following != null) {
             // A write that has reached the store is synced even if its host has been fenced since.
             registrant = following == Operation.FLUSH ? null : registrant;
@@ -475,13 +475,6 @@ public final class VolumeIo extends Resumable {
     private void givePermits() {
         while (permitsHeld > 0) {
             permits()[--permitsHeld].give();
-        }
-    }
-
-    private void unlockRange() {
-        if (inRangeLock) {
-            inRangeLock = false;
-            channel().unlockRange(lockEntry);
         }
     }
 

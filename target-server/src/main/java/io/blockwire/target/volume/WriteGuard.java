@@ -37,11 +37,20 @@ public interface WriteGuard {
     /**
      * Returns the epoch: the number of the current period of write ownership, which is the right of one gateway at a
      * time to write the image. A command notes the epoch when it arrives, and may change blocks only while that epoch
-     * lasts.
+     * lasts. The number is positive only while this target may write.
      */
     default int epoch() {
-        return 0;
+        return 1;
     }
+
+    /** Asks the gateway that has write ownership to hand it over, as a host's write would. */
+    default void requestOwnership() {}
+
+    /**
+     * Gives the current epoch the number that it had under the volume's previous guard, so that the commands that
+     * arrived before a move are carried out after it.
+     */
+    default void continueEpoch(int number) {}
 
     /**
      * Decides on an operation that is about to reach the store. Returns {@link Outcome#OK} if it may run, or the

@@ -59,10 +59,12 @@ class VolumeMonitorTest {
                 .toList();
     }
 
+    private List<ExportTable.ExportEntry> served = List.of();
+
     /** Gives the monitor one export for each volume, and lets it finish with the new volumes. */
     private void serve(List<Volume> volumes) {
         VolumeSpec spec = VolumeSpec.parse("null:1G");
-        monitor.onExportTable(new ExportTable(
+        ExportTable next = new ExportTable(
                 IntStream.range(0, volumes.size())
                         .mapToObj(i -> new ExportTable.ExportEntry(
                                 new Export(Export.NQN_PREFIX + "e" + i, List.of(spec), Set.of(), true),
@@ -70,7 +72,9 @@ class VolumeMonitorTest {
                                         1, "e" + i + "/1", spec, volumes.get(i), null, ""))))
                         .toList(),
                 Map.of(),
-                List.of()));
+                List.of());
+        monitor.onExports(new ExportUpdate(served, next, true));
+        served = next.exports();
         monitor.publish();
         monitor.check();
     }

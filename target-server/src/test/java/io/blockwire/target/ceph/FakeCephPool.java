@@ -50,6 +50,13 @@ final class FakeCephPool {
             return image.writeOwnership.isOwner() && !blocklisted.contains(client);
         }
 
+        @Override
+        public List<String> keys(String prefix) {
+            return values.keySet().stream()
+                    .filter(key -> key.startsWith(prefix))
+                    .toList();
+        }
+
         private void checkNotBlocklisted() {
             if (blocklisted.contains(client)) {
                 throw new FabricException("blocklisted", Errno.ESHUTDOWN);

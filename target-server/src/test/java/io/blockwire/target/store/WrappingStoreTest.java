@@ -3,12 +3,11 @@ package io.blockwire.target.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
-import io.blockwire.fabric.disk.DiskOp;
-import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.target.volume.WriteGuard;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -27,33 +26,6 @@ class WrappingStoreTest extends TargetTestBase {
     private Volume volume;
     private RawRdmaQueue io;
 
-    /** A store that writes to the inner store and then to a copy, and completes a write only when both have it. */
-    private static final class MirrorStore extends ForwardingStore {
-        private final Store copy;
-
-        MirrorStore(Store inner, Store copy) {
-            super(inner);
-            this.copy = copy;
-        }
-
-        @Override
-        public void start(StoreOp op) {
-            if (op.action() != StoreOp.Action.WRITE) {
-                op.startOn(inner);
-                return;
-            }
-            StoreOp first = new StoreOp(errno -> {
-                if (errno == 0) {
-                    op.startOn(copy);
-                } else {
-                    op.finish(errno);
-                }
-            });
-            first.prepare(op.context(), op.action(), op.position(), op.bytes(), op.chain())
-                    .startOn(inner);
-        }
-    }
-
     @BeforeEach
     void serve() {
         fixture.serve("a.img,size=1M", "b.img,size=1M");
@@ -68,7 +40,7 @@ class WrappingStoreTest extends TargetTestBase {
 
     private void replaceStore(UnaryOperator<Store> change) {
         try (Volume.Hold hold = await(volume.hold())) {
-            hold.replaceStore(change.apply(volume.store()));
+            hold.replaceStore(change.apply(volume.store()), WriteGuard.LOCAL);
         }
     }
 
@@ -93,18 +65,6 @@ class WrappingStoreTest extends TargetTestBase {
         assertThat(seen)
                 .containsExactly(
                         StoreOp.Action.WRITE, StoreOp.Action.SYNC, StoreOp.Action.DISCARD, StoreOp.Action.READ);
-    }
-
-    @Test
-    void aMirrorWritesBothStoresAndReportsAFailureOfTheFirst() {
-        replaceStore(inner -> new MirrorStore(inner, otherStore()));
-        assertOk(io.writing(Capsule.write(0, 8), filled(4096, 1)));
-        assertThat(fixture.bytesOf("a.img", 0, 4096)).containsOnly(1);
-        assertThat(fixture.bytesOf("b.img", 0, 4096)).containsOnly(1);
-
-        fixture.disks.fail(DiskOp.Kind.WRITE, Errno.EIO);
-        assertThat(io.writing(Capsule.write(0, 8), filled(4096, 2)).status()).isEqualTo(0x280);
-        assertThat(fixture.bytesOf("b.img", 0, 4096)).containsOnly(1);
     }
 
     @Test
@@ -150,13 +110,13 @@ class WrappingStoreTest extends TargetTestBase {
         fixture.target.advance(Duration.ofSeconds(1));
         assertThat(fixture.disks.log).isEmpty();
 
-        hold.replaceStore(otherStore());
+        hold.replaceStore(otherStore(), WriteGuard.LOCAL);
         hold.close();
         assertOk(io.next());
         assertOk(io.next());
         assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(0);
         assertThat(fixture.bytesOf("b.img", 0, 512)).containsOnly(3);
-        assertThatIllegalStateException().isThrownBy(() -> hold.replaceStore(original));
+        assertThatIllegalStateException().isThrownBy(() -> hold.replaceStore(original, WriteGuard.LOCAL));
         replaceStore(_ -> original);
     }
 }

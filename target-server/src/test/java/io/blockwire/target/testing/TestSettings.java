@@ -137,7 +137,8 @@ public final class TestSettings {
                 service.exports(),
                 service.hosts(),
                 service.problems(),
-                service.warnings()));
+                service.warnings(),
+                service.management()));
     }
 
     /**

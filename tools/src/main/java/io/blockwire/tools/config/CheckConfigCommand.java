@@ -13,6 +13,7 @@ import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
@@ -56,6 +57,17 @@ public final class CheckConfigCommand implements Callable<Integer> {
                         + (listener.domain().equals(ListenerConfig.DEFAULT_DOMAIN)
                                 ? ""
                                 : ", domain " + listener.domain())));
+        service.management()
+                .storages()
+                .forEach(storage -> out.println("storage " + storage.name() + ": " + storage.source()
+                        + (storage.overcommit() == 0 ? "" : ", overcommit " + storage.overcommit())));
+        Optional.ofNullable(service.management().api()).ifPresent(api -> {
+            out.println("API at " + api.url());
+            api.tokens()
+                    .forEach(token -> out.println("  token " + token.name() + ": "
+                            + (token.admin() ? "admin" : "storages " + sorted(token.storages()))
+                            + (token.readOnly() ? ", read-only" : "")));
+        });
         for (Export export : service.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
             out.println("export " + export.name() + " (" + export.nqn()

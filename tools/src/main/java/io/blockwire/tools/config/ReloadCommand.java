@@ -1,24 +1,24 @@
 package io.blockwire.tools.config;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.fabric.FabricException;
-import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.daemon.AcceptOption;
 import io.blockwire.target.daemon.Cli;
-import io.blockwire.target.daemon.ControlSocket;
-import io.blockwire.target.daemon.StateOption;
-import io.blockwire.wire.text.InputException;
+import io.blockwire.tools.client.ApiOptions;
+import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.SafeText;
 import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 /**
- * The {@code blockwire reload} command, which sends a reload request to a daemon's {@link ControlSocket} and prints the
- * response. It runs on the main thread.
+ * The {@code blockwire reload} command, which asks a daemon's API for a reload and prints what has changed. It runs on
+ * the main thread.
  */
 @CommandLine.Command(
         name = "reload",
@@ -27,8 +27,6 @@ import picocli.CommandLine.Spec;
         versionProvider = Cli.class,
         sortOptions = false)
 public final class ReloadCommand implements Callable<Integer> {
-    @Spec
-    private CommandSpec spec;
 
     @Option(names = "--dry-run", description = "Only list the changes, and the hosts that they affect.")
     private boolean dryRun;
@@ -42,20 +40,39 @@ public final class ReloadCommand implements Callable<Integer> {
     private AcceptOption accept;
 
     @Mixin
-    private StateOption state;
+    private ApiOptions api;
 
     @Override
     public Integer call() {
-        Platform.check();
-        ControlSocket.ReloadResponse response =
-                ControlSocket.send(state.directory(), new ControlSocket.ReloadRequest(dryRun, force, accept.volumes()));
-        if (response.status() != 0) {
-            String error = response.lines().getLast();
-            throw response.status() == Cli.WRONG_USAGE ? new InputException(error) : new FabricException(error);
+        JsonNode report = api.run(
+                client -> client.send(
+                        "POST", "reload", Json.object("dry_run", dryRun, "force", force, "accept", accept.volumes())),
+                this::print);
+        if (!report.path("problems").isEmpty()) {
+            throw new FabricException("reloaded, but "
+                    + report.path("problems")
+                            .valueStream()
+                            .map(JsonNode::asText)
+                            .collect(Collectors.joining("; ")));
         }
-        PrintWriter out = spec.commandLine().getOut();
-        response.lines().forEach(line -> out.println(SafeText.printable(line)));
-        out.flush();
         return 0;
+    }
+
+    private void print(JsonNode report, PrintWriter out) {
+        List<String> lines = new ArrayList<>();
+        report.path("changes")
+                .forEach(change -> lines.add(change.path("text").asText()
+                        + (change.path("needs_force").asBoolean() && !force ? "; needs --force" : "")));
+        report.path("disconnected")
+                .forEach(each -> lines.add(
+                        "warning: " + each.asText() + (dryRun ? " would be" : " is") + " disconnected by this reload"));
+        String summary = lines.isEmpty() ? "nothing to change" : dryRun ? "dry run: nothing was changed" : "reloaded";
+        report.path("offline")
+                .forEach(each -> lines.add("volume " + each.path("volume").asText() + " is offline: "
+                        + each.path("problem").asText()));
+        if (report.path("problems").isEmpty()) {
+            lines.add(summary);
+        }
+        lines.forEach(line -> out.println(SafeText.printable(line)));
     }
 }

@@ -18,9 +18,7 @@ interface Disk extends Resource {
      * Returns the first offset at or after {@code position} that is not in a hole, or the disk's size if only holes
      * follow.
      */
-    default long nextData(long position) {
-        return position;
-    }
+    long nextData(long position);
 
     void read(long position, MemorySegment into) throws IOException;
 

@@ -19,7 +19,7 @@ import java.util.Set;
  * A local file or block device as one end of a copy. The file has the same lock that a target takes on a volume's
  * backing file, so a disk that a target is serving cannot be opened. Thread-safe, because all I/O is positional.
  */
-final class FileDisk implements Disk {
+public final class FileDisk implements Disk {
     private static final int ZERO_BUFFER_BYTES = 1 << 20;
 
     private final Path path;
@@ -28,7 +28,7 @@ final class FileDisk implements Disk {
     private final FileChannel channel;
 
     /** Takes ownership of {@code file}, which {@link #close} closes. */
-    FileDisk(Path path, DiskFile file) throws IOException {
+    public FileDisk(Path path, DiskFile file) throws IOException {
         this.path = path;
         this.file = file;
         info = file.info();
@@ -88,6 +88,12 @@ final class FileDisk implements Disk {
                 write(position + done, zeroes.asSlice(0, Math.min(ZERO_BUFFER_BYTES, length - done)));
             }
         }
+    }
+
+    /** Cuts or grows a file. {@link #size} goes on returning the size that the file had when it was opened. */
+    public void setSize(long bytes) throws IOException {
+        channel.truncate(bytes);
+        file.extendTo(bytes);
     }
 
     @Override

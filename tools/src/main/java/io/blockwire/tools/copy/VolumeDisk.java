@@ -1,11 +1,21 @@
 package io.blockwire.tools.copy;
 
 import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.core.AllocationMap;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
 /** A volume on a target as one end of a copy. Thread-safe, as its {@link BlockDevice} is. */
-record VolumeDisk(BlockDevice device) implements Disk {
+record VolumeDisk(BlockDevice device, AllocationMap allocation) implements Disk {
+    VolumeDisk(BlockDevice device) {
+        this(device, new AllocationMap(device));
+    }
+
+    @Override
+    public long nextData(long position) {
+        return allocation.nextData(position);
+    }
+
     @Override
     public String identity() {
         return device.info().identity();

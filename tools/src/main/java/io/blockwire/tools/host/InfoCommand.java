@@ -13,6 +13,7 @@ import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -66,7 +67,7 @@ public final class InfoCommand implements Callable<Integer> {
     }
 
     /** Returns a namespace's JSON object. The load tool's results include the same object. */
-    public static Map<String, Object> toJson(NamespaceInfo info) {
+    public static Map<String, @Nullable Object> toJson(NamespaceInfo info) {
         return Json.object(
                 "subsystem",
                 info.subsystem(),

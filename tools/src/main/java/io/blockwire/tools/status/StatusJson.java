@@ -1,14 +1,18 @@
 package io.blockwire.tools.status;
 
+import io.blockwire.target.catalog.ExportRows;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.tools.text.Json;
 import io.blockwire.wire.text.EnumNames;
 import java.io.PrintWriter;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The output of {@code blockwire status --json}. Its keys are a stable interface, which docs/commands.md lists.
@@ -33,6 +37,8 @@ final class StatusJson {
                 CounterSubject.CONNECTION,
                 CounterSubject.LISTENER,
                 CounterSubject.VOLUME,
+                CounterSubject.STORAGE,
+                CounterSubject.HOST,
                 CounterSubject.REFUSAL,
                 CounterSubject.PROBLEM)) {
             root.put(
@@ -41,12 +47,51 @@ final class StatusJson {
                             .map(StatusJson::object)
                             .toList());
         }
+        root.put("exports", exports(status.counters()));
         out.println(Json.format(root));
+    }
+
+    private static List<Object> exports(CounterTableSnapshot counters) {
+        Map<String, String> hostsByExport = Stream.of(CounterSubject.EXPORT, CounterSubject.EXPORT_HOSTS)
+                .flatMap(subject -> counters.rows(subject).stream())
+                .collect(Collectors.groupingBy(
+                        row -> row.label("export"),
+                        Collectors.mapping(row -> row.label(ExportRows.HOSTS_LABEL), Collectors.joining())));
+        return counters.rows(CounterSubject.EXPORT).stream()
+                .sorted(Comparator.comparing(row -> row.label("export")))
+                .<Object>map(row -> {
+                    List<?> hosts = hostsByExport
+                            .getOrDefault(row.label("export"), "")
+                            .lines()
+                            .filter(line -> !line.isEmpty())
+                            .distinct()
+                            .sorted(Comparator.comparing(line -> line.substring(1)))
+                            .map(line -> Json.object(
+                                    "host", line.substring(1), "read_only", line.charAt(0) == ExportRows.READ_ONLY))
+                            .toList();
+                    return Json.object(
+                            "export",
+                            row.label("export"),
+                            "nqn",
+                            row.label("nqn"),
+                            "iqn",
+                            row.label("iqn"),
+                            "storage",
+                            row.label("storage"),
+                            "any_host",
+                            Boolean.valueOf(row.label("any_host")),
+                            "hosts",
+                            hosts,
+                            "hosts_complete",
+                            row.label(ExportRows.HOST_COUNT_LABEL).equals(String.valueOf(hosts.size())));
+                })
+                .toList();
     }
 
     private static Map<String, Object> object(CounterTableSnapshot.Row row) {
         Map<String, Object> object = new LinkedHashMap<>(row.labels());
         row.values().forEach((counter, value) -> object.put(counter.key(), value));
+        object.computeIfPresent("secret", (_, text) -> Boolean.valueOf(text.toString()));
         return object;
     }
 }

@@ -23,6 +23,7 @@ final class StatusText {
         CounterTableSnapshot counters = status.counters();
         for (Table table : List.of(
                 listeners(counters),
+                storages(counters),
                 volumes(counters),
                 devices(counters),
                 pools(counters),
@@ -54,8 +55,27 @@ final class StatusText {
         return table;
     }
 
+    private static Table storages(CounterTableSnapshot counters) {
+        Table table = new Table("STORAGE", "STATE", "SIZE", "ALLOCATED", "FREE", "PROVISIONED", "SOURCE");
+        counters.rows(CounterSubject.STORAGE)
+                .forEach(row -> table.add(
+                        row.label("storage"),
+                        row.label("state"),
+                        sizeOrDash(row, Counter.SIZE_BYTES),
+                        sizeOrDash(row, Counter.ALLOCATED_BYTES),
+                        sizeOrDash(row, Counter.FREE_BYTES),
+                        sizeOrDash(row, Counter.PROVISIONED_BYTES),
+                        row.label("source")));
+        return table;
+    }
+
+    private static String sizeOrDash(CounterTableSnapshot.Row row, Counter counter) {
+        return row.get(counter) < 0 ? "-" : Sizes.format(row.get(counter));
+    }
+
     private static Table volumes(CounterTableSnapshot counters) {
-        Table table = new Table("VOLUME", "STATE", "SIZE", "BLOCK SIZE", "I/O MODE", "DISK ERRORS", "SOURCE");
+        Table table =
+                new Table("VOLUME", "STATE", "SIZE", "ALLOCATED", "BLOCK SIZE", "I/O MODE", "DISK ERRORS", "SOURCE");
         Comparator<CounterTableSnapshot.Row> order = Comparator.comparing(row -> row.label("subsystem"));
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.VOLUME).stream()
                 .sorted(order.thenComparingLong(row -> row.get(Counter.NSID)))
@@ -68,6 +88,7 @@ final class StatusText {
                                     : "")
                             + (row.get(Counter.READ_ONLY) == 0 ? "" : ", read-only"),
                     Sizes.format(row.get(Counter.SIZE_BYTES)),
+                    sizeOrDash(row, Counter.ALLOCATED_BYTES),
                     Long.toString(row.get(Counter.BLOCK_SIZE)),
                     row.label("access").isEmpty() ? "-" : row.label("access") + ", " + row.label("engine"),
                     row.get(Counter.ERRORS),
@@ -104,6 +125,10 @@ final class StatusText {
                 lines.add(VolumeMonitor.lostWritesWarning(name));
             }
         }
+        counters.rows(CounterSubject.STORAGE).stream()
+                .filter(row -> !row.label("problem").isEmpty())
+                .forEach(row -> lines.add("storage " + row.label("storage")
+                        + (row.label("state").equals("online") ? ": " : " is offline: ") + row.label("problem")));
         counters.rows(CounterSubject.LISTENER).stream()
                 .filter(row -> !row.label("problem").isEmpty())
                 .forEach(row -> lines.add("listener " + row.label("address") + " is down: " + row.label("problem")));

@@ -6,16 +6,17 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Builds and formats the JSON that the commands print. Stateless. */
 public final class Json {
     private Json() {}
 
     /** Builds a mutable JSON object from alternating keys and values. The keys keep their order. */
-    public static Map<String, Object> object(Object... pairs) {
-        Map<String, Object> object = new LinkedHashMap<>();
+    public static Map<String, @Nullable Object> object(@Nullable Object... pairs) {
+        Map<String, @Nullable Object> object = new LinkedHashMap<>();
         for (int i = 0; i < pairs.length; i += 2) {
-            object.put(pairs[i].toString(), pairs[i + 1]);
+            object.put(String.valueOf(pairs[i]), pairs[i + 1]);
         }
         return object;
     }

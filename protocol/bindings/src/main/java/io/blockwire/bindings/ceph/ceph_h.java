@@ -50,6 +50,15 @@ public class ceph_h extends ceph_h$shared {
     public static int LIBRADOS_OPERATION_FULL_TRY() {
         return LIBRADOS_OPERATION_FULL_TRY;
     }
+    private static final int RBD_IMAGE_OPTION_CLONE_FORMAT = (int)12L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.RBD_IMAGE_OPTION_CLONE_FORMAT = 12
+     * }
+     */
+    public static int RBD_IMAGE_OPTION_CLONE_FORMAT() {
+        return RBD_IMAGE_OPTION_CLONE_FORMAT;
+    }
     private static final int RBD_WRITE_ZEROES_FLAG_THICK_PROVISION = (int)1L;
     /**
      * {@snippet lang=c :

@@ -1183,6 +1183,68 @@ public class librados_h extends librados_h$shared {
         }
     }
 
+    private static class rados_write_op_omap_rm_keys2 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_write_op_omap_rm_keys2");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void rados_write_op_omap_rm_keys2(rados_write_op_t write_op, const char *const *keys, const size_t *key_lens, size_t keys_len)
+     * }
+     */
+    public static FunctionDescriptor rados_write_op_omap_rm_keys2$descriptor() {
+        return rados_write_op_omap_rm_keys2.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void rados_write_op_omap_rm_keys2(rados_write_op_t write_op, const char *const *keys, const size_t *key_lens, size_t keys_len)
+     * }
+     */
+    public static MethodHandle rados_write_op_omap_rm_keys2$handle() {
+        return rados_write_op_omap_rm_keys2.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void rados_write_op_omap_rm_keys2(rados_write_op_t write_op, const char *const *keys, const size_t *key_lens, size_t keys_len)
+     * }
+     */
+    public static MemorySegment rados_write_op_omap_rm_keys2$address() {
+        return rados_write_op_omap_rm_keys2.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void rados_write_op_omap_rm_keys2(rados_write_op_t write_op, const char *const *keys, const size_t *key_lens, size_t keys_len)
+     * }
+     */
+    public static void rados_write_op_omap_rm_keys2(MemorySegment write_op, MemorySegment keys, MemorySegment key_lens, long keys_len) {
+        var mh$ = rados_write_op_omap_rm_keys2.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rados_write_op_omap_rm_keys2", write_op, keys, key_lens, keys_len);
+            }
+            mh$.invokeExact(write_op, keys, key_lens, keys_len);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class rados_write_op_operate {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             librados_h.C_INT,
@@ -1357,6 +1419,70 @@ public class librados_h extends librados_h$shared {
                 traceDowncall("rados_release_read_op", read_op);
             }
             mh$.invokeExact(read_op);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rados_read_op_omap_get_keys2 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_LONG,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_read_op_omap_get_keys2");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void rados_read_op_omap_get_keys2(rados_read_op_t read_op, const char *start_after, uint64_t max_return, rados_omap_iter_t *iter, unsigned char *pmore, int *prval)
+     * }
+     */
+    public static FunctionDescriptor rados_read_op_omap_get_keys2$descriptor() {
+        return rados_read_op_omap_get_keys2.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void rados_read_op_omap_get_keys2(rados_read_op_t read_op, const char *start_after, uint64_t max_return, rados_omap_iter_t *iter, unsigned char *pmore, int *prval)
+     * }
+     */
+    public static MethodHandle rados_read_op_omap_get_keys2$handle() {
+        return rados_read_op_omap_get_keys2.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void rados_read_op_omap_get_keys2(rados_read_op_t read_op, const char *start_after, uint64_t max_return, rados_omap_iter_t *iter, unsigned char *pmore, int *prval)
+     * }
+     */
+    public static MemorySegment rados_read_op_omap_get_keys2$address() {
+        return rados_read_op_omap_get_keys2.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void rados_read_op_omap_get_keys2(rados_read_op_t read_op, const char *start_after, uint64_t max_return, rados_omap_iter_t *iter, unsigned char *pmore, int *prval)
+     * }
+     */
+    public static void rados_read_op_omap_get_keys2(MemorySegment read_op, MemorySegment start_after, long max_return, MemorySegment iter, MemorySegment pmore, MemorySegment prval) {
+        var mh$ = rados_read_op_omap_get_keys2.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rados_read_op_omap_get_keys2", read_op, start_after, max_return, iter, pmore, prval);
+            }
+            mh$.invokeExact(read_op, start_after, max_return, iter, pmore, prval);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1606,6 +1732,133 @@ public class librados_h extends librados_h$shared {
                 traceDowncall("rados_getaddrs", cluster, addrs);
             }
             return (int)mh$.invokeExact(cluster, addrs);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rados_set_pool_full_try {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            librados_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_set_pool_full_try");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void rados_set_pool_full_try(rados_ioctx_t io)
+     * }
+     */
+    public static FunctionDescriptor rados_set_pool_full_try$descriptor() {
+        return rados_set_pool_full_try.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void rados_set_pool_full_try(rados_ioctx_t io)
+     * }
+     */
+    public static MethodHandle rados_set_pool_full_try$handle() {
+        return rados_set_pool_full_try.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void rados_set_pool_full_try(rados_ioctx_t io)
+     * }
+     */
+    public static MemorySegment rados_set_pool_full_try$address() {
+        return rados_set_pool_full_try.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void rados_set_pool_full_try(rados_ioctx_t io)
+     * }
+     */
+    public static void rados_set_pool_full_try(MemorySegment io) {
+        var mh$ = rados_set_pool_full_try.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rados_set_pool_full_try", io);
+            }
+            mh$.invokeExact(io);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rados_mon_command {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librados_h.C_INT,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_LONG,
+            librados_h.C_POINTER,
+            librados_h.C_LONG,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER,
+            librados_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rados_mon_command");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rados_mon_command(rados_t cluster, const char **cmd, size_t cmdlen, const char *inbuf, size_t inbuflen, char **outbuf, size_t *outbuflen, char **outs, size_t *outslen)
+     * }
+     */
+    public static FunctionDescriptor rados_mon_command$descriptor() {
+        return rados_mon_command.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rados_mon_command(rados_t cluster, const char **cmd, size_t cmdlen, const char *inbuf, size_t inbuflen, char **outbuf, size_t *outbuflen, char **outs, size_t *outslen)
+     * }
+     */
+    public static MethodHandle rados_mon_command$handle() {
+        return rados_mon_command.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rados_mon_command(rados_t cluster, const char **cmd, size_t cmdlen, const char *inbuf, size_t inbuflen, char **outbuf, size_t *outbuflen, char **outs, size_t *outslen)
+     * }
+     */
+    public static MemorySegment rados_mon_command$address() {
+        return rados_mon_command.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rados_mon_command(rados_t cluster, const char **cmd, size_t cmdlen, const char *inbuf, size_t inbuflen, char **outbuf, size_t *outbuflen, char **outs, size_t *outslen)
+     * }
+     */
+    public static int rados_mon_command(MemorySegment cluster, MemorySegment cmd, long cmdlen, MemorySegment inbuf, long inbuflen, MemorySegment outbuf, MemorySegment outbuflen, MemorySegment outs, MemorySegment outslen) {
+        var mh$ = rados_mon_command.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rados_mon_command", cluster, cmd, cmdlen, inbuf, inbuflen, outbuf, outbuflen, outs, outslen);
+            }
+            return (int)mh$.invokeExact(cluster, cmd, cmdlen, inbuf, inbuflen, outbuf, outbuflen, outs, outslen);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

@@ -25,6 +25,375 @@ public class librbd_h extends librbd_h$shared {
             .or(Linker.nativeLinker().defaultLookup());
 
 
+    private static class rbd_image_options_create {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_image_options_create");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void rbd_image_options_create(rbd_image_options_t *opts)
+     * }
+     */
+    public static FunctionDescriptor rbd_image_options_create$descriptor() {
+        return rbd_image_options_create.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void rbd_image_options_create(rbd_image_options_t *opts)
+     * }
+     */
+    public static MethodHandle rbd_image_options_create$handle() {
+        return rbd_image_options_create.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void rbd_image_options_create(rbd_image_options_t *opts)
+     * }
+     */
+    public static MemorySegment rbd_image_options_create$address() {
+        return rbd_image_options_create.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void rbd_image_options_create(rbd_image_options_t *opts)
+     * }
+     */
+    public static void rbd_image_options_create(MemorySegment opts) {
+        var mh$ = rbd_image_options_create.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_image_options_create", opts);
+            }
+            mh$.invokeExact(opts);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_image_options_destroy {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_image_options_destroy");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void rbd_image_options_destroy(rbd_image_options_t opts)
+     * }
+     */
+    public static FunctionDescriptor rbd_image_options_destroy$descriptor() {
+        return rbd_image_options_destroy.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void rbd_image_options_destroy(rbd_image_options_t opts)
+     * }
+     */
+    public static MethodHandle rbd_image_options_destroy$handle() {
+        return rbd_image_options_destroy.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void rbd_image_options_destroy(rbd_image_options_t opts)
+     * }
+     */
+    public static MemorySegment rbd_image_options_destroy$address() {
+        return rbd_image_options_destroy.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void rbd_image_options_destroy(rbd_image_options_t opts)
+     * }
+     */
+    public static void rbd_image_options_destroy(MemorySegment opts) {
+        var mh$ = rbd_image_options_destroy.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_image_options_destroy", opts);
+            }
+            mh$.invokeExact(opts);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_image_options_set_uint64 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_INT,
+            librbd_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_image_options_set_uint64");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_image_options_set_uint64(rbd_image_options_t opts, int optname, uint64_t optval)
+     * }
+     */
+    public static FunctionDescriptor rbd_image_options_set_uint64$descriptor() {
+        return rbd_image_options_set_uint64.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_image_options_set_uint64(rbd_image_options_t opts, int optname, uint64_t optval)
+     * }
+     */
+    public static MethodHandle rbd_image_options_set_uint64$handle() {
+        return rbd_image_options_set_uint64.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_image_options_set_uint64(rbd_image_options_t opts, int optname, uint64_t optval)
+     * }
+     */
+    public static MemorySegment rbd_image_options_set_uint64$address() {
+        return rbd_image_options_set_uint64.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_image_options_set_uint64(rbd_image_options_t opts, int optname, uint64_t optval)
+     * }
+     */
+    public static int rbd_image_options_set_uint64(MemorySegment opts, int optname, long optval) {
+        var mh$ = rbd_image_options_set_uint64.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_image_options_set_uint64", opts, optname, optval);
+            }
+            return (int)mh$.invokeExact(opts, optname, optval);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_create4 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_LONG,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_create4");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_create4(rados_ioctx_t io, const char *name, uint64_t size, rbd_image_options_t opts)
+     * }
+     */
+    public static FunctionDescriptor rbd_create4$descriptor() {
+        return rbd_create4.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_create4(rados_ioctx_t io, const char *name, uint64_t size, rbd_image_options_t opts)
+     * }
+     */
+    public static MethodHandle rbd_create4$handle() {
+        return rbd_create4.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_create4(rados_ioctx_t io, const char *name, uint64_t size, rbd_image_options_t opts)
+     * }
+     */
+    public static MemorySegment rbd_create4$address() {
+        return rbd_create4.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_create4(rados_ioctx_t io, const char *name, uint64_t size, rbd_image_options_t opts)
+     * }
+     */
+    public static int rbd_create4(MemorySegment io, MemorySegment name, long size, MemorySegment opts) {
+        var mh$ = rbd_create4.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_create4", io, name, size, opts);
+            }
+            return (int)mh$.invokeExact(io, name, size, opts);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_clone3 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_clone3");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_clone3(rados_ioctx_t p_ioctx, const char *p_name, const char *p_snapname, rados_ioctx_t c_ioctx, const char *c_name, rbd_image_options_t c_opts)
+     * }
+     */
+    public static FunctionDescriptor rbd_clone3$descriptor() {
+        return rbd_clone3.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_clone3(rados_ioctx_t p_ioctx, const char *p_name, const char *p_snapname, rados_ioctx_t c_ioctx, const char *c_name, rbd_image_options_t c_opts)
+     * }
+     */
+    public static MethodHandle rbd_clone3$handle() {
+        return rbd_clone3.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_clone3(rados_ioctx_t p_ioctx, const char *p_name, const char *p_snapname, rados_ioctx_t c_ioctx, const char *c_name, rbd_image_options_t c_opts)
+     * }
+     */
+    public static MemorySegment rbd_clone3$address() {
+        return rbd_clone3.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_clone3(rados_ioctx_t p_ioctx, const char *p_name, const char *p_snapname, rados_ioctx_t c_ioctx, const char *c_name, rbd_image_options_t c_opts)
+     * }
+     */
+    public static int rbd_clone3(MemorySegment p_ioctx, MemorySegment p_name, MemorySegment p_snapname, MemorySegment c_ioctx, MemorySegment c_name, MemorySegment c_opts) {
+        var mh$ = rbd_clone3.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_clone3", p_ioctx, p_name, p_snapname, c_ioctx, c_name, c_opts);
+            }
+            return (int)mh$.invokeExact(p_ioctx, p_name, p_snapname, c_ioctx, c_name, c_opts);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_remove {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_remove");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_remove(rados_ioctx_t io, const char *name)
+     * }
+     */
+    public static FunctionDescriptor rbd_remove$descriptor() {
+        return rbd_remove.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_remove(rados_ioctx_t io, const char *name)
+     * }
+     */
+    public static MethodHandle rbd_remove$handle() {
+        return rbd_remove.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_remove(rados_ioctx_t io, const char *name)
+     * }
+     */
+    public static MemorySegment rbd_remove$address() {
+        return rbd_remove.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_remove(rados_ioctx_t io, const char *name)
+     * }
+     */
+    public static int rbd_remove(MemorySegment io, MemorySegment name) {
+        var mh$ = rbd_remove.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_remove", io, name);
+            }
+            return (int)mh$.invokeExact(io, name);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class rbd_open {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             librbd_h.C_INT,
@@ -79,6 +448,69 @@ public class librbd_h extends librbd_h$shared {
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("rbd_open", io, name, image, snap_name);
+            }
+            return (int)mh$.invokeExact(io, name, image, snap_name);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_open_read_only {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_open_read_only");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_open_read_only(rados_ioctx_t io, const char *name, rbd_image_t *image, const char *snap_name)
+     * }
+     */
+    public static FunctionDescriptor rbd_open_read_only$descriptor() {
+        return rbd_open_read_only.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_open_read_only(rados_ioctx_t io, const char *name, rbd_image_t *image, const char *snap_name)
+     * }
+     */
+    public static MethodHandle rbd_open_read_only$handle() {
+        return rbd_open_read_only.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_open_read_only(rados_ioctx_t io, const char *name, rbd_image_t *image, const char *snap_name)
+     * }
+     */
+    public static MemorySegment rbd_open_read_only$address() {
+        return rbd_open_read_only.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_open_read_only(rados_ioctx_t io, const char *name, rbd_image_t *image, const char *snap_name)
+     * }
+     */
+    public static int rbd_open_read_only(MemorySegment io, MemorySegment name, MemorySegment image, MemorySegment snap_name) {
+        var mh$ = rbd_open_read_only.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_open_read_only", io, name, image, snap_name);
             }
             return (int)mh$.invokeExact(io, name, image, snap_name);
         } catch (Error | RuntimeException ex) {
@@ -335,6 +767,128 @@ public class librbd_h extends librbd_h$shared {
         }
     }
 
+    private static class rbd_snap_create {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_snap_create");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_snap_create(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static FunctionDescriptor rbd_snap_create$descriptor() {
+        return rbd_snap_create.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_snap_create(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static MethodHandle rbd_snap_create$handle() {
+        return rbd_snap_create.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_snap_create(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static MemorySegment rbd_snap_create$address() {
+        return rbd_snap_create.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_snap_create(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static int rbd_snap_create(MemorySegment image, MemorySegment snapname) {
+        var mh$ = rbd_snap_create.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_snap_create", image, snapname);
+            }
+            return (int)mh$.invokeExact(image, snapname);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_snap_remove {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_snap_remove");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_snap_remove(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static FunctionDescriptor rbd_snap_remove$descriptor() {
+        return rbd_snap_remove.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_snap_remove(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static MethodHandle rbd_snap_remove$handle() {
+        return rbd_snap_remove.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_snap_remove(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static MemorySegment rbd_snap_remove$address() {
+        return rbd_snap_remove.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_snap_remove(rbd_image_t image, const char *snapname)
+     * }
+     */
+    public static int rbd_snap_remove(MemorySegment image, MemorySegment snapname) {
+        var mh$ = rbd_snap_remove.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_snap_remove", image, snapname);
+            }
+            return (int)mh$.invokeExact(image, snapname);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class rbd_snap_get_id {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             librbd_h.C_INT,
@@ -390,6 +944,73 @@ public class librbd_h extends librbd_h$shared {
                 traceDowncall("rbd_snap_get_id", image, snapname, snap_id);
             }
             return (int)mh$.invokeExact(image, snapname, snap_id);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class rbd_diff_iterate2 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            librbd_h.C_INT,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER,
+            librbd_h.C_LONG,
+            librbd_h.C_LONG,
+            librbd_h.C_CHAR,
+            librbd_h.C_CHAR,
+            librbd_h.C_POINTER,
+            librbd_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("rbd_diff_iterate2");
+
+        static final class Linked { static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC); }
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int rbd_diff_iterate2(rbd_image_t image, const char *fromsnapname, uint64_t ofs, uint64_t len, uint8_t include_parent, uint8_t whole_object, int (*cb)(uint64_t, size_t, int, void *), void *arg)
+     * }
+     */
+    public static FunctionDescriptor rbd_diff_iterate2$descriptor() {
+        return rbd_diff_iterate2.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int rbd_diff_iterate2(rbd_image_t image, const char *fromsnapname, uint64_t ofs, uint64_t len, uint8_t include_parent, uint8_t whole_object, int (*cb)(uint64_t, size_t, int, void *), void *arg)
+     * }
+     */
+    public static MethodHandle rbd_diff_iterate2$handle() {
+        return rbd_diff_iterate2.Linked.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int rbd_diff_iterate2(rbd_image_t image, const char *fromsnapname, uint64_t ofs, uint64_t len, uint8_t include_parent, uint8_t whole_object, int (*cb)(uint64_t, size_t, int, void *), void *arg)
+     * }
+     */
+    public static MemorySegment rbd_diff_iterate2$address() {
+        return rbd_diff_iterate2.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int rbd_diff_iterate2(rbd_image_t image, const char *fromsnapname, uint64_t ofs, uint64_t len, uint8_t include_parent, uint8_t whole_object, int (*cb)(uint64_t, size_t, int, void *), void *arg)
+     * }
+     */
+    public static int rbd_diff_iterate2(MemorySegment image, MemorySegment fromsnapname, long ofs, long len, byte include_parent, byte whole_object, MemorySegment cb, MemorySegment arg) {
+        var mh$ = rbd_diff_iterate2.Linked.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("rbd_diff_iterate2", image, fromsnapname, ofs, len, include_parent, whole_object, cb, arg);
+            }
+            return (int)mh$.invokeExact(image, fromsnapname, ofs, len, include_parent, whole_object, cb, arg);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

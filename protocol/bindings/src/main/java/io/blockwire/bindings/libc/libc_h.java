@@ -113,6 +113,24 @@ public class libc_h extends libc_h$shared {
     public static int EBUSY() {
         return EBUSY;
     }
+    private static final int EEXIST = (int)17L;
+    /**
+     * {@snippet lang=c :
+     * #define EEXIST 17
+     * }
+     */
+    public static int EEXIST() {
+        return EEXIST;
+    }
+    private static final int EXDEV = (int)18L;
+    /**
+     * {@snippet lang=c :
+     * #define EXDEV 18
+     * }
+     */
+    public static int EXDEV() {
+        return EXDEV;
+    }
     private static final int ENODEV = (int)19L;
     /**
      * {@snippet lang=c :
@@ -139,6 +157,15 @@ public class libc_h extends libc_h$shared {
      */
     public static int EMFILE() {
         return EMFILE;
+    }
+    private static final int ENOTTY = (int)25L;
+    /**
+     * {@snippet lang=c :
+     * #define ENOTTY 25
+     * }
+     */
+    public static int ENOTTY() {
+        return ENOTTY;
     }
     private static final int ETXTBSY = (int)26L;
     /**
@@ -481,6 +508,33 @@ public class libc_h extends libc_h$shared {
      */
     public static int SEEK_END() {
         return SEEK_END;
+    }
+    private static final int FIEMAP_FLAG_SYNC = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define FIEMAP_FLAG_SYNC 1
+     * }
+     */
+    public static int FIEMAP_FLAG_SYNC() {
+        return FIEMAP_FLAG_SYNC;
+    }
+    private static final int FIEMAP_EXTENT_LAST = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define FIEMAP_EXTENT_LAST 1
+     * }
+     */
+    public static int FIEMAP_EXTENT_LAST() {
+        return FIEMAP_EXTENT_LAST;
+    }
+    private static final int FIEMAP_EXTENT_SHARED = (int)8192L;
+    /**
+     * {@snippet lang=c :
+     * #define FIEMAP_EXTENT_SHARED 8192
+     * }
+     */
+    public static int FIEMAP_EXTENT_SHARED() {
+        return FIEMAP_EXTENT_SHARED;
     }
     private static final int SEEK_DATA = (int)3L;
     /**
@@ -3934,6 +3988,24 @@ public class libc_h extends libc_h$shared {
      */
     public static int BLKDISCARD() {
         return BLKDISCARD;
+    }
+    private static final long FICLONERANGE = 1075876877L;
+    /**
+     * {@snippet lang=c :
+     * #define FICLONERANGE 1075876877
+     * }
+     */
+    public static long FICLONERANGE() {
+        return FICLONERANGE;
+    }
+    private static final long FS_IOC_FIEMAP = 3223348747L;
+    /**
+     * {@snippet lang=c :
+     * #define FS_IOC_FIEMAP 3223348747
+     * }
+     */
+    public static long FS_IOC_FIEMAP() {
+        return FS_IOC_FIEMAP;
     }
     private static final int IOSQE_ASYNC = (int)16L;
     /**

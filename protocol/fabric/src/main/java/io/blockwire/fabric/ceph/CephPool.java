@@ -1,5 +1,7 @@
 package io.blockwire.fabric.ceph;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.blockwire.bindings.ceph.librados_h;
 import io.blockwire.bindings.ceph.librbd_h;
 import io.blockwire.fabric.Closer;
@@ -10,6 +12,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -47,6 +50,9 @@ public final class CephPool implements Resource {
             // the gateway's blocklist entry to one hour. Ceph 16 accepts no other duration for that entry.
             "rbd_blocklist_on_break_lock",
             "false",
+            // An image that has clones can be removed. Ceph keeps it in the trash until its last clone is removed.
+            "rbd_move_parent_to_trash_on_remove",
+            "true",
             // No throttle, so that stalled I/O cannot block the writes of this gateway's heartbeat. Blockwire's own
             // queues bound the I/O.
             "objecter_inflight_ops",
@@ -63,6 +69,7 @@ public final class CephPool implements Resource {
     private final Closer resources;
     private final long cluster;
     private final long pool;
+    private final long poolForManagement;
     private final String name;
     private final String fsid;
     private final String address;
@@ -82,18 +89,9 @@ public final class CephPool implements Resource {
             setUp.defer(() -> Librados.SHUTDOWN.call(handle));
             connect(arena, effective, arguments, user);
 
-            int error = (int) -Librados.IOCTX_CREATE
-                    .call(cluster, Librados.cString(arena, name), out)
-                    .value();
-            if (error != 0) {
-                throw error == Errno.ENOENT
-                        ? new FabricException("Ceph has no pool " + SafeText.quoted(name))
-                        : Errno.failure("opening the pool " + SafeText.quoted(name), error);
-            }
-            long context = Memory.getLong(out);
-            pool = context;
-            setUp.defer(() -> Librados.IOCTX_DESTROY.call(context));
-            Librados.IOCTX_SET_NAMESPACE.call(pool, Librados.cString(arena, namespace));
+            pool = openContext(arena, namespace, setUp);
+            poolForManagement = openContext(arena, namespace, setUp);
+            librados_h.rados_set_pool_full_try(MemorySegment.ofAddress(poolForManagement));
 
             MemorySegment text = arena.allocate(FSID_BYTES);
             Librados.checked("asking for the cluster's id", Librados.CLUSTER_FSID, cluster, text.address(), FSID_BYTES);
@@ -118,6 +116,23 @@ public final class CephPool implements Resource {
             throw new FabricException("cannot load librbd.so.1 of Ceph 16 or later; install librbd1, and restart");
         }
         return new CephPool(settings, name, namespace);
+    }
+
+    /** Opens a {@code rados_ioctx_t} for the pool, which lasts until {@code owner} is closed. */
+    private long openContext(Arena arena, String namespace, Closer owner) {
+        long out = Librados.outParameter(arena);
+        int error = (int) -Librados.IOCTX_CREATE
+                .call(cluster, Librados.cString(arena, name), out)
+                .value();
+        if (error != 0) {
+            throw error == Errno.ENOENT
+                    ? new FabricException("Ceph has no pool " + SafeText.quoted(name))
+                    : Errno.failure("opening the pool " + SafeText.quoted(name), error);
+        }
+        long context = Memory.getLong(out);
+        owner.defer(() -> Librados.IOCTX_DESTROY.call(context));
+        Librados.IOCTX_SET_NAMESPACE.call(context, Librados.cString(arena, namespace));
+        return context;
     }
 
     private void connect(Arena arena, CephSettings settings, String arguments, String user) {
@@ -227,6 +242,39 @@ public final class CephPool implements Resource {
     /** Opens an image, or one of its snapshots if {@code snapshot} is not empty. */
     public RbdImage openImage(String image, String snapshot) {
         return new RbdImage(pool, name, image, snapshot);
+    }
+
+    public RbdImages images() {
+        return new RbdImages(MemorySegment.ofAddress(poolForManagement));
+    }
+
+    /** Returns the cluster's usage as {@code ceph df --format json} prints it. */
+    public String usageJson() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment command = arena.allocateFrom(
+                    ValueLayout.ADDRESS, arena.allocateFrom("{\"prefix\":\"df\",\"format\":\"json\"}"));
+            MemorySegment text = arena.allocate(ValueLayout.ADDRESS);
+            MemorySegment length = arena.allocate(ValueLayout.JAVA_LONG);
+            int result = librados_h.rados_mon_command(
+                    MemorySegment.ofAddress(cluster),
+                    command,
+                    1,
+                    MemorySegment.NULL,
+                    0,
+                    text,
+                    length,
+                    MemorySegment.NULL,
+                    MemorySegment.NULL);
+            try {
+                Librados.checked("asking for the pool's usage", result);
+                return new String(
+                        Memory.view(Memory.getLong(text.address()), Memory.getLong(length.address()))
+                                .toArray(ValueLayout.JAVA_BYTE),
+                        UTF_8);
+            } finally {
+                Librados.BUFFER_FREE.call(Memory.getLong(text.address()));
+            }
+        }
     }
 
     /** Disconnects from the cluster. Close all images of the pool first. */

@@ -97,6 +97,15 @@ final class Librados {
             librados_h.rados_wait_for_latest_osdmap$address(),
             librados_h.rados_wait_for_latest_osdmap$descriptor());
 
+    static final NativeFunction READ_OP_OMAP_GET_KEYS2 = NativeFunction.of(
+            "rados_read_op_omap_get_keys2",
+            librados_h.rados_read_op_omap_get_keys2$address(),
+            librados_h.rados_read_op_omap_get_keys2$descriptor());
+    static final NativeFunction WRITE_OP_OMAP_RM_KEYS2 = NativeFunction.of(
+            "rados_write_op_omap_rm_keys2",
+            librados_h.rados_write_op_omap_rm_keys2$address(),
+            librados_h.rados_write_op_omap_rm_keys2$descriptor());
+
     private Librados() {}
 
     /**
@@ -104,7 +113,11 @@ final class Librados {
      * "{@code action} failed".
      */
     static long checked(String action, NativeFunction function, long... arguments) {
-        long result = function.call(arguments).value();
+        return checked(action, function.call(arguments).value());
+    }
+
+    /** Returns the result of a Ceph function, or throws "{@code action} failed" if it is a negated errno. */
+    static long checked(String action, long result) {
         if (result < 0) {
             throw Errno.failure(action, (int) -result);
         }

@@ -13,6 +13,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
 
@@ -29,6 +30,9 @@ record RadosOmap(long pool, String name) implements SharedMap {
      */
     private static final int FLAGS = ceph_h.LIBRADOS_OPERATION_FULL_TRY();
 
+    /** The most keys that one request lists, which is the limit of an OSD with default settings. */
+    private static final int KEYS_PER_REQUEST = 1024;
+
     /** Creates the object if it does not exist. */
     void create() {
         boolean _ = write((_, op) -> Librados.WRITE_OP_CREATE.call(op, ceph_h.LIBRADOS_CREATE_IDEMPOTENT(), 0));
@@ -43,12 +47,42 @@ record RadosOmap(long pool, String name) implements SharedMap {
 
     /** Returns the raw values of {@code keys}. A key that does not exist is omitted. */
     Map<String, byte[]> getBytes(Collection<String> keys) {
+        return read((arena, op, iterator) ->
+                Librados.READ_OP_OMAP_GET_VALS_BY_KEYS.call(op, strings(arena, keys), keys.size(), iterator, 0));
+    }
+
+    @Override
+    public List<String> keys(String prefix) {
+        TreeSet<String> found = new TreeSet<>();
+        for (boolean more = true; more; ) {
+            String after = found.isEmpty() ? prefix : found.last();
+            more = found.addAll(read((arena, op, iterator) -> Librados.READ_OP_OMAP_GET_KEYS2.call(
+                            op,
+                            Librados.cString(arena, after),
+                            KEYS_PER_REQUEST,
+                            iterator,
+                            Librados.outParameter(arena),
+                            0))
+                    .keySet()
+                    .stream()
+                    .filter(key -> key.startsWith(prefix))
+                    .toList());
+        }
+        return List.copyOf(found);
+    }
+
+    /** Adds the step to a read operation that fills an omap iterator. */
+    private interface ReadStep {
+        void addTo(Arena arena, long op, long iterator);
+    }
+
+    private Map<String, byte[]> read(ReadStep step) {
         try (Arena arena = Arena.ofConfined();
                 Closer closer = new Closer()) {
             long op = Librados.CREATE_READ_OP.pointer();
             closer.defer(() -> Librados.RELEASE_READ_OP.call(op));
             long iterator = Librados.outParameter(arena);
-            Librados.READ_OP_OMAP_GET_VALS_BY_KEYS.call(op, strings(arena, keys), keys.size(), iterator, 0);
+            step.addTo(arena, op, iterator);
             closer.defer(() -> Librados.OMAP_GET_END.call(Memory.getLong(iterator)));
             Librados.checked("reading " + name, Librados.READ_OP_OPERATE, op, pool, Librados.cString(arena, name), 0);
             return entries(arena, Memory.getLong(iterator));
@@ -75,7 +109,12 @@ record RadosOmap(long pool, String name) implements SharedMap {
 
     @Override
     public boolean put(Map<String, String> expected, Map<String, String> values) {
-        List<String> keys = List.copyOf(values.keySet());
+        List<String> keys = values.keySet().stream()
+                .filter(key -> !"".equals(values.get(key)))
+                .toList();
+        List<String> removed = values.keySet().stream()
+                .filter(key -> "".equals(values.get(key)))
+                .toList();
         List<String> texts = keys.stream().map(values::get).toList();
         return write((arena, op) -> {
             expected.forEach((key, value) -> Librados.WRITE_OP_OMAP_CMP.call(
@@ -92,6 +131,10 @@ record RadosOmap(long pool, String name) implements SharedMap {
                     lengths(arena, keys),
                     lengths(arena, texts),
                     keys.size());
+            if (!removed.isEmpty()) {
+                Librados.WRITE_OP_OMAP_RM_KEYS2.call(
+                        op, strings(arena, removed), lengths(arena, removed), removed.size());
+            }
         });
     }
 

@@ -1,18 +1,24 @@
 package io.blockwire.fabric.ceph;
 
+import io.blockwire.bindings.ceph.librbd_h;
 import io.blockwire.bindings.ceph.rbd_config_option_t;
+import io.blockwire.bindings.ceph.rbd_diff_iterate2$cb;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.Resource;
+import io.blockwire.fabric.disk.Extent;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.wire.text.SafeText;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** An open RBD image or snapshot. Thread-safe, and its methods may block. I/O goes through an {@link RbdQueue}. */
 public final class RbdImage implements Resource {
@@ -22,6 +28,7 @@ public final class RbdImage implements Resource {
     private static final String FEATURES_KEY = "features";
 
     private static final int FEATURE_EXCLUSIVE_LOCK = 1 << 2;
+    private static final int FEATURE_FAST_DIFF = 1 << 4;
     private static final int FEATURE_JOURNALING = 1 << 6;
 
     final long handle;
@@ -29,8 +36,12 @@ public final class RbdImage implements Resource {
     private final String id;
     private final boolean snapshot;
     private final Optional<String> warning;
+    private final boolean hasFastDiff;
     private volatile long size;
     private boolean closed;
+
+    /** Held for reading by {@link #changedObjects}, which may take long, and for writing by {@link #close}. */
+    private final ReadWriteLock handleLock = new ReentrantReadWriteLock();
 
     RbdImage(long pool, String poolName, String name, String snapshotName) {
         snapshot = !snapshotName.isEmpty();
@@ -59,15 +70,17 @@ public final class RbdImage implements Resource {
             id = text.getString(0) + (snapshot ? "@" + Memory.getLong(out) : "");
             Map<String, String> options = options(arena);
             checkOverrides(options);
-            warning = snapshot ? Optional.empty() : exclusiveLockWarning(features(pool, id), options);
+            byte[] features = features(pool, text.getString(0));
+            hasFastDiff = features.length > 0 && (features[0] & FEATURE_FAST_DIFF) != 0;
+            warning = snapshot ? Optional.empty() : exclusiveLockWarning(features, options);
             refreshSize();
             Closer _ = undo.transfer();
         }
     }
 
     /**
-     * Returns the image's feature bits, or an empty array if the header cannot be read. The features are needed only
-     * for a warning, so a failure here must not keep the volume offline.
+     * Returns the image's feature bits, or an empty array if the header cannot be read. No I/O depends on the features,
+     * so a failure here must not keep the volume offline.
      */
     private static byte[] features(long pool, String id) {
         try {
@@ -170,6 +183,47 @@ public final class RbdImage implements Resource {
         return true;
     }
 
+    /** Whether the image has an object map, so that {@link #changedObjects} need not ask about each object. */
+    public boolean hasFastDiff() {
+        return hasFastDiff;
+    }
+
+    /**
+     * Returns the parts of a range whose RADOS objects have been written or removed since a snapshot of this image. If
+     * {@code since} is empty, returns the parts whose objects exist, here or in the image that this one is a clone of.
+     */
+    public List<Extent> changedObjects(String since, Extent range) {
+        List<Extent> found = new ArrayList<>();
+        handleLock.readLock().lock();
+        try (Arena arena = Arena.ofShared()) {
+            if (closed) {
+                throw Errno.failure("listing the image's objects", Errno.ESHUTDOWN);
+            }
+            MemorySegment callback = rbd_diff_iterate2$cb.allocate(
+                    (offset, length, exists, _) -> {
+                        if (exists != 0 || !since.isEmpty()) {
+                            found.add(new Extent(offset, length));
+                        }
+                        return 0;
+                    },
+                    arena);
+            Librados.checked(
+                    "listing the image's objects",
+                    librbd_h.rbd_diff_iterate2(
+                            MemorySegment.ofAddress(handle),
+                            MemorySegment.ofAddress(Librados.cString(arena, since)),
+                            range.offset(),
+                            range.length(),
+                            (byte) 1,
+                            (byte) 1,
+                            callback,
+                            MemorySegment.NULL));
+        } finally {
+            handleLock.readLock().unlock();
+        }
+        return Extent.union(found.stream(), range);
+    }
+
     /**
      * Closes the image. No I/O may be in flight. An error in closing is ignored: librbd's cache is off, so no data can
      * be lost.
@@ -177,8 +231,13 @@ public final class RbdImage implements Resource {
     @Override
     public synchronized void close() {
         if (!closed) {
-            closed = true;
-            Librbd.CLOSE.call(handle);
+            handleLock.writeLock().lock();
+            try {
+                closed = true;
+                Librbd.CLOSE.call(handle);
+            } finally {
+                handleLock.writeLock().unlock();
+            }
         }
     }
 }

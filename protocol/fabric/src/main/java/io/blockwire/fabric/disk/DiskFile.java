@@ -32,6 +32,9 @@ public final class DiskFile implements Resource {
     /** Mode 0600, for a file that is created. */
     private static final int OWNER_ONLY = 0b110_000_000;
 
+    /** The unit of {@code stx_blocks}. */
+    private static final int STAT_BLOCK_BYTES = 512;
+
     private final Path path;
     private final int fd;
     private final boolean readOnly;
@@ -47,8 +50,10 @@ public final class DiskFile implements Resource {
      *
      * @param length the size in bytes
      * @param unlinked whether the file's last name has been removed, so that its data is lost when it is closed
+     * @param allocated the bytes that a file takes in its file system, including those that it shares with other
+     *     files; -1 for a block device
      */
-    public record FileState(long length, boolean unlinked) {}
+    public record FileState(long length, boolean unlinked, long allocated) {}
 
     private DiskFile(Path path, int flags) {
         this.path = path;
@@ -89,6 +94,11 @@ public final class DiskFile implements Resource {
         }
     }
 
+    /** Opens a file that nobody writes, such as a snapshot, for reading. It takes no lock, so readers can share it. */
+    public static DiskFile openUnlocked(Path path) {
+        return new DiskFile(path, libc_h.O_RDONLY());
+    }
+
     /** Creates and locks a sparse file in an existing folder, and syncs both the file and the folder. */
     public static DiskFile create(Path path, long size) {
         try (Closer undo = new Closer()) {
@@ -99,11 +109,16 @@ public final class DiskFile implements Resource {
             undo.defer(file::delete);
             file.extendTo(size);
             file.sync();
-            try (DiskFile folder = new DiskFile(requireNonNull(path.getParent()), libc_h.O_RDONLY())) {
-                folder.sync();
-            }
+            syncFolder(requireNonNull(path.getParent()));
             Closer _ = undo.transfer();
             return file;
+        }
+    }
+
+    /** Makes the creation, renaming and deletion of a folder's files durable. */
+    public static void syncFolder(Path path) {
+        try (DiskFile folder = openUnlocked(path)) {
+            folder.sync();
         }
     }
 
@@ -132,7 +147,7 @@ public final class DiskFile implements Resource {
     }
 
     /** Keeps the file descriptor open until the returned resource is closed. Throws if the file is already closed. */
-    private synchronized Resource retain() {
+    synchronized Resource retain() {
         if (closed) {
             throw failure("cannot use", path, libc_h.EBADF());
         }
@@ -149,7 +164,7 @@ public final class DiskFile implements Resource {
         FileDescriptors.close(fd);
     }
 
-    private NativeFunction.Result call(NativeFunction function, long... arguments) {
+    NativeFunction.Result call(NativeFunction function, long... arguments) {
         try (Resource _ = retain()) {
             return function.call(arguments);
         }
@@ -180,8 +195,9 @@ public final class DiskFile implements Resource {
             MemorySegment stat = DiskInfo.stat(arena, fd, path);
             boolean regular = (statx.stx_mode(stat) & libc_h.S_IFMT()) == libc_h.S_IFREG();
             return regular
-                    ? new FileState(statx.stx_size(stat), statx.stx_nlink(stat) == 0)
-                    : new FileState(DiskSyscalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false);
+                    ? new FileState(
+                            statx.stx_size(stat), statx.stx_nlink(stat) == 0, statx.stx_blocks(stat) * STAT_BLOCK_BYTES)
+                    : new FileState(DiskSyscalls.LSEEK.checked(fd, 0, libc_h.SEEK_END()), false, -1);
         }
     }
 

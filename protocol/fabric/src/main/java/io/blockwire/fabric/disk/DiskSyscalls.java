@@ -27,7 +27,7 @@ final class DiskSyscalls {
             NativeFunction.of("preadv", libc_h.preadv$address(), libc_h.preadv$descriptor());
     private static final NativeFunction PWRITEV =
             NativeFunction.of("pwritev", libc_h.pwritev$address(), libc_h.pwritev$descriptor());
-    private static final NativeFunction IOCTL = NativeFunction.of(
+    static final NativeFunction IOCTL = NativeFunction.of(
             "ioctl", libc_h.ioctl.address(), libc_h.ioctl.BASE_DESC.appendArgumentLayouts(libc_h.C_LONG));
 
     private DiskSyscalls() {}

@@ -69,7 +69,7 @@ public final class Secret {
         try (InputStream in = Files.newInputStream(file)) {
             Secret secret = of(in.readNBytes(MAX_FILE_BYTES + 1));
             if (forNvme) {
-                byte[] _ = secret.keyFor("");
+                secret.checkKey();
             }
             return secret;
         } catch (IOException e) {
@@ -100,6 +100,16 @@ public final class Secret {
     private static String decode(byte[] bytes) {
         int mark = bytes.length < 2 ? 0 : ByteBuffer.wrap(bytes).getChar();
         return new String(bytes, mark == 0xFEFF || mark == 0xFFFE ? UTF_16 : UTF_8).replace("\uFEFF", "");
+    }
+
+    /** Returns the secret as it was written, to store or send it. */
+    public String reveal() {
+        return new String(text, UTF_8);
+    }
+
+    /** Throws an {@link InputException} unless this is a DH-HMAC-CHAP key. */
+    public void checkKey() {
+        byte[] _ = keyFor("");
     }
 
     byte[] password() {

@@ -155,6 +155,9 @@ public final class Identify {
     /** The RESCAP bit that says that Ignore Existing Key (IEKEY) works as NVMe 1.3 and later define it. */
     public static final int RESCAP_IEKEY_1_3 = 1 << 7;
 
+    /** The NSFEAT bit (THINP) that says that NUSE counts only the allocated blocks. */
+    public static final int NSFEAT_THIN_PROVISIONING = 1;
+
     /** The NSFEAT bit that says that the namespace reports its own atomic write units, such as NACWU. */
     public static final int NSFEAT_NAMESPACE_ATOMIC_UNITS = 1 << 1;
 

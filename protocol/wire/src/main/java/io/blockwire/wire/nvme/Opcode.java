@@ -27,6 +27,7 @@ public final class Opcode {
     public static final int GET_FEATURES = 0x0A;
     public static final int ASYNC_EVENT_REQUEST = 0x0C;
     public static final int KEEP_ALIVE = 0x18;
+    public static final int GET_LBA_STATUS = 0x86;
 
     /** The opcode of every Fabrics command, on admin and I/O queues alike. The FCTYPE field selects the command. */
     public static final int FABRICS = 0x7F;

@@ -1,6 +1,7 @@
 package io.blockwire.target.config.toml;
 
 import io.blockwire.fabric.ceph.CephSettings;
+import io.blockwire.target.config.ApiConfig;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
@@ -9,6 +10,7 @@ import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.Secret;
@@ -22,15 +24,16 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,8 +42,6 @@ import org.jspecify.annotations.Nullable;
  * then resolves its host and listener names across all files. The thread that loads the configuration owns it.
  */
 final class ConfigFile {
-    private static final Pattern NAME =
-            Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0," + (Limits.NAME_LENGTH - 1) + "}");
 
     final Path path;
     private final Path folder;
@@ -51,8 +52,13 @@ final class ConfigFile {
     final Map<String, LocatedValue<HostSettings>> hosts = new LinkedHashMap<>();
 
     final List<UnresolvedExport> exports = new ArrayList<>();
+    /** The NQNs and IQNs of the host tables that name a secret file, whether or not the table is valid. */
+    final Set<String> hostsWithSecretFile = new HashSet<>();
+
     final List<Path> secretFiles = new ArrayList<>();
+    final List<StorageConfig> storages = new ArrayList<>();
     private CephSettings ceph;
+    private @Nullable ApiConfig api;
 
     /** An {@code [export.NAME]} table whose hosts and listeners have not been looked up yet. */
     record UnresolvedExport(
@@ -92,6 +98,12 @@ final class ConfigFile {
         }
     }
 
+    /** Returns the {@code [api]} table's settings, or null if the file has none. */
+    @Nullable
+    ApiConfig api() {
+        return api;
+    }
+
     void addProblem(int line, String cause) {
         problems.add(new ConfigProblem(path, line, cause));
     }
@@ -115,7 +127,7 @@ final class ConfigFile {
     }
 
     private void read(TomlSection root, boolean isFragment) {
-        root.allowOnly("listen", "export", "host", "ceph");
+        root.allowOnly("listen", "export", "host", "ceph", "storage", "api");
         if (!root.has("listen")) {
             listeners.addAll(ListenerConfig.of(List.of(Address.parse(Address.LOOPBACK))));
         } else if (isFragment) {
@@ -126,6 +138,17 @@ final class ConfigFile {
             root.members("listen").forEach(member -> readListener(root, member));
         }
         root.table("ceph").ifPresent(this::readCeph);
+        if (isFragment) {
+            Stream.of("storage", "api")
+                    .filter(root::has)
+                    .forEach(key ->
+                            addProblem(root.lineOf(key), "[" + key + "] belongs in the main file, not in a fragment"));
+        } else {
+            storages.addAll(ManagementTableReader.readStorages(root, folder, ceph));
+            api = root.table("api")
+                    .flatMap(table -> ManagementTableReader.readApi(table, root, folder, this::resolveSecretFile))
+                    .orElse(null);
+        }
         root.tables("host", "[host.NAME]").forEach(this::readHost);
         root.tables("export", "[export.NAME]").forEach(this::readExport);
     }
@@ -148,7 +171,7 @@ final class ConfigFile {
             PathState state = section.value("ana", text -> EnumNames.parse(PathState.class, text.replace('_', '-')))
                     .orElse(PathState.OPTIMIZED);
             String domain = section.value("domain", text -> text.toLowerCase(Locale.ROOT))
-                    .filter(name -> checkName(name, section))
+                    .filter(section::checkName)
                     .orElse(ListenerConfig.DEFAULT_DOMAIN);
             listener =
                     section.value("address", Address::parse).map(address -> new ListenerConfig(address, state, domain));
@@ -173,21 +196,16 @@ final class ConfigFile {
         });
     }
 
-    private boolean checkName(String name, TomlSection section) {
-        boolean valid = NAME.matcher(name).matches();
-        if (!valid) {
-            addProblem(
-                    section.line(),
-                    SafeText.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
-                            + " letters, digits, '.', '-' and '_'");
-        }
-        return valid;
-    }
-
     private void readHost(String name, TomlSection section) {
-        checkName(name, section);
+        section.checkName(name);
         HostSettings settings = HostTableReader.read(name, section, this::resolveSecretFile);
         hosts.put(name, new LocatedValue<>(settings, section.line()));
+        if (section.has("secret-file")) {
+            Stream.of("nqn", "iqn")
+                    .flatMap(key -> section.members(key).stream())
+                    .flatMap(member -> Export.parseHostName(String.valueOf(member.value())).stream())
+                    .forEach(hostsWithSecretFile::add);
+        }
         for (String each : settings.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
@@ -201,7 +219,7 @@ final class ConfigFile {
     }
 
     private void readExport(String name, TomlSection section) {
-        String heading = "[export." + (checkName(name, section) ? name : "NAME") + ".volume.1]";
+        String heading = "[export." + (section.checkName(name) ? name : "NAME") + ".volume.1]";
         section.allowOnly(
                 "hosts", "read-only-hosts", "allow-any-host", "listen", "nqn", "iqn", "model", "serial", "volume");
         String nqn = section.value("nqn", Nqn::checked).orElse(Export.NQN_PREFIX + name);

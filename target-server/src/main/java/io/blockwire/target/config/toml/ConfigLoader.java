@@ -6,6 +6,7 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.Credentials;
@@ -204,7 +205,8 @@ public final class ConfigLoader {
                     resolveHosts(file, export.readOnlyHosts(), hostsMayBeMissing),
                     export.anyHost(),
                     resolveListeners(file, export),
-                    export.modelAndSerial()));
+                    export.modelAndSerial(),
+                    Map.of()));
             // Different export names can map to the same IQN. That matters only on an iSCSI or iSER listener.
             if (distinct && added.getLast().isOnScsi(addresses)) {
                 checkUnique(file, fileUses, "the IQN " + export.iqn(), export.line());
@@ -347,6 +349,21 @@ public final class ConfigLoader {
         if (!main.problems.isEmpty()) {
             throw new InputException(ConfigProblem.summary(problems()));
         }
-        return new ServiceConfig(main.listeners, exports, settingsByHostName, problems(), warnings());
+        Map<String, Set<String>> hostTables = new HashMap<>();
+        settingsByTableName.forEach((name, settings) -> hostTables.put(name, settings.names()));
+        Set<String> inDoubt = files.stream()
+                .flatMap(file -> file.hostsWithSecretFile.stream())
+                .filter(host -> settingsByHostName
+                                .getOrDefault(host, HostSettings.defaults(Set.of()))
+                                .credentials()
+                        == null)
+                .collect(Collectors.toSet());
+        return new ServiceConfig(
+                main.listeners,
+                exports,
+                settingsByHostName,
+                problems(),
+                warnings(),
+                new ManagementConfig(main.storages, hostTables, inDoubt, main.api()));
     }
 }

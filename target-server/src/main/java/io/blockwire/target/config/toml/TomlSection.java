@@ -1,6 +1,7 @@
 package io.blockwire.target.config.toml;
 
 import io.blockwire.target.config.ConfigProblem;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
 import io.blockwire.wire.text.InputException;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
@@ -72,6 +74,17 @@ final class TomlSection {
                             + nearest(key, valid).orElseThrow() + "' (of " + String.join(", ", valid) + ")");
         }
         return unknown.isEmpty();
+    }
+
+    /** Returns whether {@code name} is a valid name. If not, reports that at this table's line. */
+    boolean checkName(String name) {
+        try {
+            Export.checkName(name);
+            return true;
+        } catch (InputException e) {
+            addProblem(line, e.getMessage());
+            return false;
+        }
     }
 
     boolean has(String key) {
@@ -148,6 +161,11 @@ final class TomlSection {
                 .flatMap(member ->
                         scalar(key, member, parser).map(value -> new LocatedValue<>(value, member.line())).stream())
                 .toList();
+    }
+
+    /** Returns the keys of the table under {@code key}, without checking them or their values. */
+    Set<String> keysUnder(String key) {
+        return table.get(key) instanceof TomlTable inner ? Set.copyOf(inner.keys()) : Set.of();
     }
 
     TomlSection child(TomlTable inner, int problemLine) {

@@ -242,7 +242,7 @@ final class Login {
         }
         target = Iqn.normalize(targetName);
         checkAdmission();
-        Credentials credentials = scsi.hostRegistry().credentialsOf(initiator);
+        Credentials credentials = scsi.credentialsOf(initiator, target);
         if (credentials != null
                 && (!discovery
                         || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
@@ -277,7 +277,7 @@ final class Login {
         }
         checkAdmission(); // again, since the configuration may have been reloaded during the login
         boolean discovery = target.isEmpty();
-        if (!discovery && chap == null && scsi.hostRegistry().credentialsOf(initiator) != null) {
+        if (!discovery && chap == null && scsi.credentialsOf(initiator, target) != null) {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "a secret was configured for the host during its login");
         }
         negotiation.checkRdmaExtensions(discovery);

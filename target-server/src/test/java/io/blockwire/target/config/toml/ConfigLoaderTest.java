@@ -85,7 +85,8 @@ class ConfigLoaderTest extends TargetTestBase {
                                 Set.of(),
                                 false,
                                 Set.of(tcp),
-                                ModelAndSerial.NONE))));
+                                ModelAndSerial.NONE,
+                                Map.of()))));
     }
 
     @Test

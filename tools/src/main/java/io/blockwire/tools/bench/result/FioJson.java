@@ -12,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Formats a run's results as JSON with fio's keys and units. Data that fio has no key for goes under the key
@@ -27,8 +28,8 @@ public final class FioJson {
 
     private FioJson() {}
 
-    public static Map<String, Object> of(RunResult run) {
-        Map<String, Object> root = Json.object(
+    public static Map<String, @Nullable Object> of(RunResult run) {
+        Map<String, @Nullable Object> root = Json.object(
                 "fio version",
                 RunResult.version(),
                 "timestamp",
@@ -46,8 +47,8 @@ public final class FioJson {
         return root;
     }
 
-    private static Map<String, Object> options(List<OptionAssignment> settings) {
-        Map<String, Object> options = Json.object();
+    private static Map<String, @Nullable Object> options(List<OptionAssignment> settings) {
+        Map<String, @Nullable Object> options = Json.object();
         // As in fio, an option without a value is left out.
         settings.stream()
                 .filter(setting -> !setting.value().isEmpty())
@@ -56,9 +57,9 @@ public final class FioJson {
         return options;
     }
 
-    private static Map<String, Object> job(RunResult run, JobResult result) {
+    private static Map<String, @Nullable Object> job(RunResult run, JobResult result) {
         Job job = result.job();
-        Map<String, Object> out = Json.object(
+        Map<String, @Nullable Object> out = Json.object(
                 "jobname",
                 job.name(),
                 "groupid",
@@ -118,7 +119,7 @@ public final class FioJson {
     }
 
     /** Returns the job's {@code blockwire} object: the data that fio has no key for. */
-    private static Map<String, Object> blockwireKeys(Job job, JobResult result) {
+    private static Map<String, @Nullable Object> blockwireKeys(Job job, JobResult result) {
         return Json.object(
                 "uri",
                 job.uri(),
@@ -144,7 +145,7 @@ public final class FioJson {
                 result.error());
     }
 
-    private static Map<String, Object> direction(IoStats stats, Job job, double percentOfGroup) {
+    private static Map<String, @Nullable Object> direction(IoStats stats, Job job, double percentOfGroup) {
         SampleSummary bandwidth =
                 SampleSummary.of(stats.rates(IoStats.Interval::bytes).values(), 1024);
         SampleSummary iops = SampleSummary.of(stats.rates(IoStats.Interval::ios).values(), 1);
@@ -197,7 +198,7 @@ public final class FioJson {
                 iops.count());
     }
 
-    private static Map<String, Object> summary(SampleSummary summary) {
+    private static Map<String, @Nullable Object> summary(SampleSummary summary) {
         return Json.object(
                 "min",
                 (long) summary.min(),
@@ -211,10 +212,10 @@ public final class FioJson {
                 summary.count());
     }
 
-    private static Map<String, Object> latency(IoStats stats, List<Double> percentiles) {
-        Map<String, Object> latency = summary(stats.latency());
+    private static Map<String, @Nullable Object> latency(IoStats stats, List<Double> percentiles) {
+        Map<String, @Nullable Object> latency = summary(stats.latency());
         if (stats.count() > 0) {
-            Map<String, Object> values = Json.object();
+            Map<String, @Nullable Object> values = Json.object();
             percentiles.forEach(percentile ->
                     values.put(String.format(Locale.ROOT, "%f", percentile), stats.percentileNs(percentile)));
             latency.put("percentile", values);
@@ -222,8 +223,8 @@ public final class FioJson {
         return latency;
     }
 
-    private static Map<String, Object> buckets(double[] percentages, String... names) {
-        Map<String, Object> buckets = Json.object();
+    private static Map<String, @Nullable Object> buckets(double[] percentages, String... names) {
+        Map<String, @Nullable Object> buckets = Json.object();
 
         IntStream.range(0, names.length).forEach(i -> buckets.put(names[i], percentages[i]));
         return buckets;
@@ -233,13 +234,13 @@ public final class FioJson {
      * Returns fio's {@code latency_ns}, {@code latency_us} and {@code latency_ms} objects. Each bucket holds the
      * percentage of I/Os with a latency below its bound and at or above the previous bound.
      */
-    private static Map<String, Object> latencyBuckets(JobResult result) {
+    private static Map<String, @Nullable Object> latencyBuckets(JobResult result) {
         IoStats all = result.allDirections();
-        Map<String, Object> units = Json.object();
+        Map<String, @Nullable Object> units = Json.object();
         long below = 0;
         long scale = 1;
         for (String unit : List.of("ns", "us", "ms")) {
-            Map<String, Object> percentages = Json.object();
+            Map<String, @Nullable Object> percentages = Json.object();
             for (int bound : unit.equals("ms")
                     ? Stream.concat(LATENCY_BUCKET_BOUNDS.stream(), Stream.of(2000))
                             .toList()

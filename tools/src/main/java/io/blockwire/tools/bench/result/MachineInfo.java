@@ -5,12 +5,13 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.tools.text.Json;
 import java.nio.file.Path;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Describes the machine that runs a benchmark: CPU model, usable CPUs, NUMA nodes, kernel and JDK. Stateless. */
 public final class MachineInfo {
     private MachineInfo() {}
 
-    public static Map<String, Object> describe() {
+    public static Map<String, @Nullable Object> describe() {
         String cpu = Platform.read(Path.of("/proc/cpuinfo"))
                 .orElse("")
                 .lines()

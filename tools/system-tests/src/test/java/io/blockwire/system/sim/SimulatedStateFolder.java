@@ -65,4 +65,16 @@ final class SimulatedStateFolder implements StateStore {
         }
         files.write(name, rows);
     }
+
+    @Override
+    public void remove(String name) {
+        if (!targetKilled) {
+            files.remove(name);
+        }
+    }
+
+    @Override
+    public List<String> names(String prefix) {
+        return files.names(prefix);
+    }
 }

@@ -3,13 +3,13 @@ package io.blockwire.target.store;
 import java.util.Optional;
 
 /**
- * A volume's backing store that passes every call on to another store. A test overrides the calls that it wants to
- * observe or change.
+ * The base of a store that wraps another. It passes every call on to the inner store, apart from those that give direct
+ * access to the inner store's memory, which would bypass the wrapper. Thread-safe.
  */
-class ForwardingStore implements Store {
-    final Store inner;
+public class ForwardingStore implements Store {
+    protected final Store inner;
 
-    ForwardingStore(Store inner) {
+    public ForwardingStore(Store inner) {
         this.inner = inner;
     }
 
@@ -21,16 +21,6 @@ class ForwardingStore implements Store {
     @Override
     public int queueDepth(DiskContext context) {
         return inner.queueDepth(context);
-    }
-
-    @Override
-    public boolean isInMemory() {
-        return inner.isInMemory();
-    }
-
-    @Override
-    public long addressOf(long position, long length) {
-        return inner.addressOf(position, length);
     }
 
     @Override
@@ -74,6 +64,16 @@ class ForwardingStore implements Store {
     }
 
     @Override
+    public long allocatedBytes() {
+        return inner.allocatedBytes();
+    }
+
+    @Override
+    public void measureAllocation() {
+        inner.measureAllocation();
+    }
+
+    @Override
     public boolean extendTo(long size) {
         return inner.extendTo(size);
     }
@@ -91,11 +91,6 @@ class ForwardingStore implements Store {
     @Override
     public void sync() {
         inner.sync();
-    }
-
-    @Override
-    public void undoCreate() {
-        inner.undoCreate();
     }
 
     @Override

@@ -1,0 +1,26 @@
+package io.blockwire.target.config;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of the configuration that concerns managed volumes and the API. Immutable.
+ *
+ * @param hostTables the NQN and IQN of each {@code [host.NAME]} table, by NAME
+ * @param hostsInDoubt the NQNs and IQNs of the tables that name a secret file, and were left out for an error
+ * @param api null if the API is served only on the daemon's socket
+ */
+public record ManagementConfig(
+        List<StorageConfig> storages,
+        Map<String, Set<String>> hostTables,
+        Set<String> hostsInDoubt,
+        @Nullable ApiConfig api) {
+    public static final ManagementConfig NONE = new ManagementConfig(List.of(), Map.of(), Set.of(), null);
+
+    public Optional<StorageConfig> storage(String name) {
+        return storages.stream().filter(storage -> storage.name().equals(name)).findFirst();
+    }
+}

@@ -1,0 +1,206 @@
+package io.blockwire.target.managed;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.error.ErrorCode;
+import io.blockwire.target.error.TargetException;
+import io.blockwire.wire.auth.Credentials;
+import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.SafeText;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Changes a volume's hosts and limits. These operations take no {@link RecordLock}, so they work during a move or a
+ * copy. One job's thread owns it.
+ */
+final class AccessOperations {
+    private final JobContext context;
+
+    AccessOperations(JobContext context) {
+        this.context = context;
+    }
+
+    Job.Result limit(VolumeRequest.Limit request) {
+        return context.resultFor(
+                request.volume(),
+                change(
+                        request.volume(),
+                        (_, stored) -> stored.volume()
+                                .withRate(request.applyTo(stored.volume().rate()))));
+    }
+
+    Job.Result allow(VolumeRequest.Allow request) {
+        ServiceConfig service = context.registry().service();
+        Set<String> names = namesOf(request.host()).orElseThrow(() -> unknownHost(request.host()));
+        String table = service.management().hostTables().containsKey(request.host()) ? request.host() : "";
+        Credentials secrets = request.secrets();
+        if (secrets != null && names.stream().anyMatch(Nqn::isValid)) {
+            Stream.concat(Stream.of(secrets.host()), Stream.ofNullable(secrets.target()))
+                    .forEach(AccessOperations::checkKey);
+        }
+        boolean changed = change(request.volume(), (storage, stored) -> {
+            if (stored.isLockedFor(JobKind.ROLLBACK) || stored.isLockedFor(JobKind.DELETE)) {
+                throw RecordLock.busy(stored);
+            }
+            Map<String, Grant> grants = new LinkedHashMap<>();
+            stored.volume().grants().forEach(grant -> grants.put(grant.host(), grant));
+            names.stream()
+                    .sorted()
+                    .forEach(host -> grants.put(host, grantFor(request, host, table, grants.get(host), storage)));
+            if (grants.size() > Limits.GRANTS) {
+                throw new TargetException(
+                        ErrorCode.EXHAUSTED,
+                        "a volume can allow at most " + Limits.GRANTS + " NQNs and IQNs; deny one");
+            }
+            return stored.volume().withGrants(List.copyOf(grants.values()));
+        });
+        return context.resultFor(request.volume(), changed);
+    }
+
+    private static void checkKey(Secret secret) {
+        try {
+            secret.checkKey();
+        } catch (InputException e) {
+            throw new InputException("the secret " + e.getMessage());
+        }
+    }
+
+    /**
+     * Builds a host's grant. The host keeps the secrets that it has, on this volume or on another of the storage,
+     * unless the token that set them gives others.
+     */
+    private Grant grantFor(
+            VolumeRequest.Allow request, String host, String table, @Nullable Grant old, StorageState storage) {
+        ServiceConfig service = context.registry().service();
+        Grant withSecrets = old != null && old.secrets() != null
+                ? old
+                : storage.grantWithSecrets(host).orElse(null);
+        // Only the operator can tell a secret that was removed on purpose from one whose file is broken.
+        boolean needsSecret = service.management().hostsInDoubt().contains(host)
+                || (old != null
+                        && old.needsSecret()
+                        && !(context.caller().admin() && service.problems().isEmpty()));
+        Grant grant = new Grant(
+                        host,
+                        table,
+                        request.readOnly(),
+                        needsSecret,
+                        withSecrets == null ? null : withSecrets.secrets(),
+                        withSecrets == null ? "" : withSecrets.secretsOwner())
+                .markIfSecretIn(service.hosts());
+        if (request.secrets() == null || request.secrets().equals(grant.secrets())) {
+            return grant;
+        } else if (grant.needsSecret()
+                || (withSecrets != null
+                        && !withSecrets.secretsOwner().equals(context.caller().name()))) {
+            throw new TargetException(
+                    ErrorCode.NOT_PERMITTED,
+                    "host " + host + " has a secret that this token did not set, and so cannot change");
+        }
+        return new Grant(
+                host,
+                table,
+                request.readOnly(),
+                false,
+                request.secrets(),
+                context.caller().name());
+    }
+
+    Job.Result deny(VolumeRequest.Deny request) {
+        Optional<Set<String>> named = namesOf(request.host());
+        boolean changed = change(request.volume(), (_, stored) -> {
+            List<Grant> grants = stored.volume().grants();
+            // A host that has both an NQN and an IQN loses its access under both.
+            Set<String> names = new HashSet<>(named.orElse(Set.of()));
+            context.registry().service().management().hostTables().values().stream()
+                    .filter(both -> named.filter(each -> !Collections.disjoint(each, both))
+                            .isPresent())
+                    .forEach(names::addAll);
+            Set<String> tables = grants.stream()
+                    .filter(grant ->
+                            names.contains(grant.host()) || grant.table().equals(request.host()))
+                    .map(Grant::table)
+                    .filter(table -> !table.isEmpty())
+                    .collect(Collectors.toSet());
+            if (named.isEmpty() && tables.isEmpty()) {
+                throw unknownHost(request.host());
+            }
+            return stored.volume()
+                    .withGrants(grants.stream()
+                            .filter(grant -> !names.contains(grant.host()) && !tables.contains(grant.table()))
+                            .toList());
+        });
+        return context.resultFor(request.volume(), changed);
+    }
+
+    /** Returns the NQN and IQN that a request's host stands for, or empty if it is not a host. */
+    private Optional<Set<String>> namesOf(String host) {
+        return Optional.ofNullable(
+                        context.registry().service().management().hostTables().get(host))
+                .or(() -> Export.parseHostName(host).map(Set::of));
+    }
+
+    private static InputException unknownHost(String host) {
+        return new InputException(
+                SafeText.quoted(host) + " is neither an NQN, an IQN nor the name of a [host.NAME] table");
+    }
+
+    /**
+     * Changes a volume's record, waits until the record has its full effect on every gateway, and returns whether it
+     * has changed. It waits even if not, because the request may repeat one that has not had its effect yet. While a
+     * transaction has prepared the record, it waits for that first, and then finds the volume wherever it is.
+     */
+    private boolean change(String name, BiFunction<StorageState, StoredVolume, VolumeRecord> change) {
+        AtomicBoolean changed = new AtomicBoolean();
+        AtomicReference<@Nullable Located> written = new AtomicReference<>();
+        boolean done = context.job()
+                .await(
+                        () -> {
+                            Located found = context.directory().requireManaged(context.caller(), name);
+                            Optional<StoredVolume> after = found.storage()
+                                    .update(
+                                            found.key(),
+                                            stored -> stored.map(before -> {
+                                                VolumeRecord next = isChangeable(before, found)
+                                                        ? change.apply(found.storage(), before)
+                                                        : before.volume();
+                                                changed.set(!next.equals(before.volume()));
+                                                return changed.get() ? before.with(next) : before;
+                                            }));
+                            written.set(found);
+                            return after.filter(stored -> isChangeable(stored, found))
+                                    .isPresent();
+                        },
+                        ServedVolume.MAX_PAUSE_MS);
+        Located found = requireNonNull(written.get());
+        if (!done) {
+            throw RecordLock.busy(found.stored());
+        }
+        context.job().onCommitted();
+        context.enforce(found.storage(), found.key());
+        return changed.get();
+    }
+
+    private static boolean isChangeable(StoredVolume stored, Located expected) {
+        return stored.pending() == null
+                && stored.volume().hasImage()
+                && stored.volume().identity().equals(expected.volume().identity());
+    }
+}

@@ -1,0 +1,179 @@
+package io.blockwire.tools.volume;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.blockwire.target.config.Rate;
+import io.blockwire.tools.text.Table;
+import io.blockwire.wire.text.SafeText;
+import io.blockwire.wire.text.Sizes;
+import java.io.PrintWriter;
+import java.util.List;
+
+/**
+ * The text output of the commands for volumes, snapshots, storages and jobs. All text from the daemon is escaped.
+ * Stateless.
+ */
+final class VolumeText {
+    private VolumeText() {}
+
+    static void line(PrintWriter out, String text) {
+        out.println(SafeText.printable(text));
+    }
+
+    /** Returns a field's text, or a dash if it is null. */
+    private static String text(JsonNode object, String field) {
+        return object.hasNonNull(field) ? object.get(field).asText() : "-";
+    }
+
+    private static String size(JsonNode object, String field) {
+        return object.hasNonNull(field) ? Sizes.format(object.get(field).asLong()) : "-";
+    }
+
+    static Rate limitsOf(JsonNode volume) {
+        return new Rate(
+                volume.path("limits").path("iops").asLong(),
+                volume.path("limits").path("bandwidth").asLong());
+    }
+
+    private static String stateOf(JsonNode volume) {
+        return text(volume, "state") + (volume.hasNonNull("operation") ? ", busy: " + text(volume, "operation") : "");
+    }
+
+    /** Prints a table, or {@code none} if it has no rows, and then each item's problem. */
+    private static void print(Table table, String none, String kind, Iterable<JsonNode> items, PrintWriter out) {
+        if (table.isEmpty()) {
+            out.println(none);
+        } else {
+            table.print(out);
+        }
+        for (JsonNode item : items) {
+            if (item.hasNonNull("problem")) {
+                line(out, kind + " " + text(item, "name") + ": " + text(item, "problem"));
+            }
+        }
+    }
+
+    static void volumes(List<JsonNode> volumes, PrintWriter out) {
+        Table table = new Table("VOLUME", "STORAGE", "STATE", "SIZE", "ALLOCATED", "HOSTS");
+        volumes.forEach(volume -> table.add(
+                text(volume, "name"),
+                text(volume, "storage"),
+                stateOf(volume),
+                size(volume, "size_bytes"),
+                size(volume, "allocated_bytes"),
+                volume.path("any_host").asBoolean()
+                        ? "any"
+                        : String.valueOf(volume.path("hosts").size())));
+        print(table, "no volumes", "volume", volumes, out);
+    }
+
+    static void volume(JsonNode volume, PrintWriter out) {
+        line(
+                out,
+                "volume " + text(volume, "name") + ": " + stateOf(volume)
+                        + (volume.hasNonNull("problem") ? "; " + text(volume, "problem") : ""));
+        JsonNode ids = volume.path("identifiers");
+        field(out, "size", size(volume, "size_bytes") + ", " + text(volume, "block_size") + "-byte blocks");
+        field(
+                out,
+                "allocated",
+                size(volume, "allocated_bytes")
+                        + (volume.hasNonNull("free_bytes") ? ", " + size(volume, "free_bytes") + " free" : ""));
+        field(out, "storage", text(volume, "storage"));
+        field(out, "source", text(volume, "source"));
+        field(out, "cloned from", text(volume, "from"));
+        field(out, "created", text(volume, "created"));
+        field(out, "limits", limitsOf(volume).toString());
+        if (volume.path("any_host").asBoolean() || volume.path("hosts").isEmpty()) {
+            field(out, "hosts", volume.path("any_host").asBoolean() ? "any" : "none");
+        }
+        volume.path("hosts")
+                .forEach(host -> field(
+                        out,
+                        "host",
+                        text(host, "host")
+                                + (host.hasNonNull("table") ? " (" + text(host, "table") + ")" : "")
+                                + (host.path("read_only").asBoolean() ? ", read-only" : "")
+                                + (host.path("needs_secret").asBoolean() ? ", with a secret" : "")
+                                + (host.hasNonNull("problem") ? "; " + text(host, "problem") : "")));
+        field(out, "NVMe NQN", text(ids, "nqn") + ", namespace " + text(ids, "nsid"));
+        field(out, "NVMe UUID", text(ids, "uuid"));
+        field(out, "NVMe NGUID", text(ids, "nguid"));
+        field(out, "NVMe EUI-64", text(ids, "eui64"));
+        field(out, "NVMe model", text(ids, "nvme_model"));
+        field(out, "NVMe serial", text(ids, "nvme_serial"));
+        field(out, "NVMe device", text(ids, "nvme_device"));
+        field(out, "SCSI IQN", text(ids, "iqn") + ", LUN " + text(ids, "lun"));
+        field(out, "SCSI NAA", text(ids, "naa"));
+        field(out, "SCSI serial", text(ids, "scsi_serial"));
+        field(out, "SCSI device", text(ids, "scsi_device"));
+        attach(volume, out);
+    }
+
+    private static void field(PrintWriter out, String label, String value) {
+        if (!value.equals("-")) {
+            line(out, String.format("  %-12s %s", label, value));
+        }
+    }
+
+    static void attach(JsonNode volume, PrintWriter out) {
+        if (!volume.path("paths").isEmpty()) {
+            out.println("a Linux host attaches it with");
+            volume.path("paths").forEach(path -> line(out, "  " + text(path, "command")));
+        }
+    }
+
+    /** Prints a volume's name, size and storage, after a change. */
+    static void summary(JsonNode volume, PrintWriter out) {
+        line(
+                out,
+                "volume " + text(volume, "name") + " has " + size(volume, "size_bytes") + " in storage "
+                        + text(volume, "storage")
+                        + (volume.hasNonNull("problem")
+                                ? ", and is " + text(volume, "state") + ": " + text(volume, "problem")
+                                : ""));
+    }
+
+    static void snapshots(Iterable<JsonNode> snapshots, PrintWriter out) {
+        Table table = new Table("SNAPSHOT", "STORAGE", "SIZE", "CREATED", "UUID");
+        snapshots.forEach(each -> table.add(
+                text(each, "volume") + "@" + text(each, "name"),
+                text(each, "storage"),
+                size(each, "size_bytes"),
+                text(each, "created"),
+                text(each, "uuid")));
+        print(table, "no snapshots", "snapshot", snapshots, out);
+    }
+
+    static void storages(JsonNode response, PrintWriter out) {
+        Table table = new Table("STORAGE", "STATE", "SIZE", "ALLOCATED", "FREE", "PROVISIONED", "OVERCOMMIT", "SOURCE");
+        response.path("storages")
+                .forEach(each -> table.add(
+                        text(each, "name"),
+                        text(each, "state"),
+                        size(each, "size_bytes"),
+                        size(each, "allocated_bytes"),
+                        size(each, "free_bytes"),
+                        size(each, "provisioned_bytes"),
+                        text(each, "overcommit"),
+                        text(each, "source")));
+        print(
+                table,
+                "no storages; start the daemon with --storage DIR, or add a [storage.NAME] table",
+                "storage",
+                response.path("storages"),
+                out);
+    }
+
+    static void jobs(Iterable<JsonNode> jobs, PrintWriter out) {
+        Table table = new Table("JOB", "STATE", "DONE", "TOTAL", "TOKEN", "STARTED", "REQUEST");
+        jobs.forEach(job -> table.add(
+                text(job, "id"),
+                text(job, "state"),
+                size(job, "done_bytes"),
+                size(job, "total_bytes"),
+                text(job, "token"),
+                text(job, "started"),
+                text(job, "description") + (job.hasNonNull("error") ? ": " + text(job.get("error"), "message") : "")));
+        print(table, "no jobs", "job", jobs, out);
+    }
+}
