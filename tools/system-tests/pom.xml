@@ -53,7 +53,25 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
-    <!-- For ExamplesIT and the lab's contract scenario, which run JUnit without Maven. -->
+    <dependency>
+      <groupId>com.networknt</groupId>
+      <artifactId>json-schema-validator</artifactId>
+      <version>2.0.7</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- For the client that GeneratedClientIT generates. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.datatype</groupId>
+      <artifactId>jackson-datatype-jsr310</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>jakarta.annotation</groupId>
+      <artifactId>jakarta.annotation-api</artifactId>
+      <version>3.0.0</version>
+      <scope>test</scope>
+    </dependency>
+<!-- For ExamplesIT and the lab's contract scenario, which run JUnit without Maven. -->
     <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-console</artifactId>
@@ -106,4 +124,37 @@
       </plugin>
     </plugins>
   </build>
+<profiles>
+    <profile>
+      <id>system</id>
+      <build>
+        <plugins>
+          <!-- The generator's jar has its own copies of many libraries, so it stays off the class path. -->
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>openapi-generator</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.openapitools</groupId>
+                      <artifactId>openapi-generator-cli</artifactId>
+                      <version>7.27.0</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                  <stripVersion>true</stripVersion>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,5 +1,6 @@
 package io.blockwire.target.api;
 
+import java.util.Objects;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Export;
@@ -270,8 +271,7 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
         Job.Result result = state == Future.State.SUCCESS ? job.result().resultNow() : null;
         Throwable failure = state == Future.State.FAILED ? job.result().exceptionNow() : null;
         String code = failure instanceof TargetException typed ? nameOf(typed.code()) : BAD_REQUEST;
-        return object(
-                "id",
+        Map<String, @Nullable Object> view = object("id",
                 job.id().toString(),
                 "operation",
                 nameOf(job.request().kind()),
@@ -297,6 +297,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 result == null || !withResult
                         ? List.of()
                         : result.snapshots().stream().map(Views::snapshot).toList());
+view.values().removeIf(Objects::isNull); // OpenAPI 3.0 cannot say that a shared schema may be null
+return view;
     }
 
     Object export(Export export) {

@@ -586,8 +586,8 @@ components:
         zeroes: {type: boolean, description: "True if the extent is known to be all zeroes."}
     Job:
       type: object
-      required: [id, operation, description, token, started, state, done_bytes, total_bytes, changed, error, volume,
-        snapshots]
+      description: Only a failed job has an error. Outside a list, a done job has the volume that it has left, if any.
+      required: [id, operation, description, token, started, state, done_bytes, total_bytes, changed, snapshots]
       properties:
         id: {type: string, format: uuid}
         operation:
@@ -604,8 +604,8 @@ components:
           format: int64
           description: All that it copies, including holes. It is 0 if nothing is copied.
         changed: {type: boolean, description: "Whether it is done, and all was not already as requested."}
-        error: {type: object, allOf: [{$ref: "#/components/schemas/Error"}], nullable: true}
-        volume: {type: object, allOf: [{$ref: "#/components/schemas/Volume"}], nullable: true}
+        error: {$ref: "#/components/schemas/Error"}
+        volume: {$ref: "#/components/schemas/Volume"}
         snapshots: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}
     JobList:
       type: object

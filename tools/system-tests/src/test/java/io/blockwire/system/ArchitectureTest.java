@@ -121,8 +121,10 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyTheCatalogUsesCeph() {
-        only("io.blockwire.target.(catalog|ceph)..", target("ceph"));
+    void onlyTheCatalogAndTheStoragesUseCeph() { only("io.blockwire.target.(catalog|storage|ceph)..", target("ceph")); }
+
+@Test
+void onlyTheApiAndItsClientUseJetty() { only("io.blockwire.(target.api|tools.client)..", "org.eclipse.jetty..");
     }
 
     /**

@@ -1,5 +1,6 @@
 package io.blockwire.target.config.toml;
 
+import io.blockwire.target.config.ManagementConfig;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -85,8 +86,7 @@ class ConfigLoaderTest extends TargetTestBase {
                                 Set.of(),
                                 false,
                                 Set.of(tcp),
-                                ModelAndSerial.NONE,
-                                Map.of()))));
+                                ModelAndSerial.NONE, Map.of())), Map.of(), List.of(), List.of(), new ManagementConfig(List.of(), Map.of("web1", Set.of("nqn.2026-12.com.example:web1")), Set.of(), null)));
     }
 
     @Test

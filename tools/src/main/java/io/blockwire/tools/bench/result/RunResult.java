@@ -1,5 +1,6 @@
 package io.blockwire.tools.bench.result;
 
+import org.jspecify.annotations.Nullable;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.OptionAssignment;
 import io.blockwire.wire.text.Sizes;
@@ -21,7 +22,7 @@ import java.util.stream.Stream;
  */
 public record RunResult(
         Instant time,
-        Map<String, Object> machine,
+        Map<String, @Nullable Object> machine,
         List<OptionAssignment> globals,
         List<JobResult> jobs,
         List<String> notes,
