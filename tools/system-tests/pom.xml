@@ -59,7 +59,7 @@
       <version>2.0.7</version>
       <scope>test</scope>
     </dependency>
-    <!-- For the client that GeneratedClientIT generates. -->
+    <!-- For the client that VolumeCommandsIT generates. -->
     <dependency>
       <groupId>com.fasterxml.jackson.datatype</groupId>
       <artifactId>jackson-datatype-jsr310</artifactId>

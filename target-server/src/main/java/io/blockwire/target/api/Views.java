@@ -1,6 +1,5 @@
 package io.blockwire.target.api;
 
-import java.util.Objects;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Export;
@@ -28,6 +27,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -271,7 +271,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
         Job.Result result = state == Future.State.SUCCESS ? job.result().resultNow() : null;
         Throwable failure = state == Future.State.FAILED ? job.result().exceptionNow() : null;
         String code = failure instanceof TargetException typed ? nameOf(typed.code()) : BAD_REQUEST;
-        Map<String, @Nullable Object> view = object("id",
+        Map<String, @Nullable Object> view = object(
+                "id",
                 job.id().toString(),
                 "operation",
                 nameOf(job.request().kind()),
@@ -297,8 +298,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 result == null || !withResult
                         ? List.of()
                         : result.snapshots().stream().map(Views::snapshot).toList());
-view.values().removeIf(Objects::isNull); // OpenAPI 3.0 cannot say that a shared schema may be null
-return view;
+        view.values().removeIf(Objects::isNull); // OpenAPI 3.0 cannot say that a shared schema may be null
+        return view;
     }
 
     Object export(Export export) {

@@ -121,10 +121,13 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyTheCatalogAndTheStoragesUseCeph() { only("io.blockwire.target.(catalog|storage|ceph)..", target("ceph")); }
+    void onlyTheCatalogAndTheStoragesUseCeph() {
+        only("io.blockwire.target.(catalog|storage|ceph)..", target("ceph"));
+    }
 
-@Test
-void onlyTheApiAndItsClientUseJetty() { only("io.blockwire.(target.api|tools.client)..", "org.eclipse.jetty..");
+    @Test
+    void onlyTheApiAndItsClientUseJetty() {
+        only("io.blockwire.(target.api|tools.client)..", "org.eclipse.jetty..");
     }
 
     /**

@@ -37,6 +37,14 @@ abstract class PackagedCommandTestBase {
 
     /** A daemon that has printed "ready", and the lines that it printed before that. */
     record RunningDaemon(Process process, List<String> startupLines) {
+        String apiUrl() {
+            return startupLines.stream()
+                    .filter(line -> line.startsWith("API at "))
+                    .findFirst()
+                    .orElseThrow()
+                    .substring("API at ".length());
+        }
+
         List<String> addresses() {
             return startupLines.stream()
                     .filter(line -> line.startsWith("listening on "))

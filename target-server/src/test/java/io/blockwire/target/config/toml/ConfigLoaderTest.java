@@ -1,11 +1,11 @@
 package io.blockwire.target.config.toml;
 
-import io.blockwire.target.config.ManagementConfig;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ListenerConfig;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.ServiceConfig;
@@ -86,7 +86,13 @@ class ConfigLoaderTest extends TargetTestBase {
                                 Set.of(),
                                 false,
                                 Set.of(tcp),
-                                ModelAndSerial.NONE, Map.of())), Map.of(), List.of(), List.of(), new ManagementConfig(List.of(), Map.of("web1", Set.of("nqn.2026-12.com.example:web1")), Set.of(), null)));
+                                ModelAndSerial.NONE,
+                                Map.of())),
+                        Map.of(),
+                        List.of(),
+                        List.of(),
+                        new ManagementConfig(
+                                List.of(), Map.of("web1", Set.of("nqn.2026-12.com.example:web1")), Set.of(), null)));
     }
 
     @Test

@@ -1,6 +1,5 @@
 package io.blockwire.tools.bench.result;
 
-import org.jspecify.annotations.Nullable;
 import io.blockwire.tools.bench.job.IoDirection;
 import io.blockwire.tools.bench.job.OptionAssignment;
 import io.blockwire.wire.text.Sizes;
@@ -13,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The results of a whole run, as passed to the output formats. Not modified once built.

@@ -1,5 +1,8 @@
 package io.blockwire.system.volumes;
 
 class BtrfsStorageTest extends ReflinkStorageContract {
- @Override String mkfs() { return "mkfs.btrfs"; }
+    @Override
+    String mkfs() {
+        return "mkfs.btrfs";
+    }
 }

@@ -7,7 +7,13 @@ import org.junit.jupiter.api.Tag;
 /** The storage contract in a Ceph pool. */
 @Tag("ceph")
 class CephStorageTest extends StorageContract {
- @Override String prepareStorage() { return CephTestCluster.shared().tomlTable() + TargetFolder.storage("main", "rbd:rbd"); }
+    @Override
+    String prepareStorage() {
+        return CephTestCluster.shared().tomlTable() + TargetFolder.storage("main", "rbd:rbd");
+    }
 
- @Override List<String> images() { return VolumeInventory.imagesIn(CephTestCluster.shared()); }
+    @Override
+    List<String> images() {
+        return VolumeInventory.imagesIn(CephTestCluster.shared());
+    }
 }

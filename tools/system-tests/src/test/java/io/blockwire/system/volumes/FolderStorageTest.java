@@ -2,5 +2,8 @@ package io.blockwire.system.volumes;
 
 /** The storage contract in the temporary folder, whose file system need not have reflinks. */
 class FolderStorageTest extends StorageContract {
- @Override String prepareStorage() { return TargetFolder.storage("main", "main"); }
+    @Override
+    String prepareStorage() {
+        return TargetFolder.storage("main", "main");
+    }
 }

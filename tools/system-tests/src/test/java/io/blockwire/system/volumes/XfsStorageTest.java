@@ -1,5 +1,8 @@
 package io.blockwire.system.volumes;
 
 class XfsStorageTest extends ReflinkStorageContract {
- @Override String mkfs() { return "mkfs.xfs"; }
+    @Override
+    String mkfs() {
+        return "mkfs.xfs";
+    }
 }

@@ -1,0 +1,187 @@
+package io.blockwire.system.volumes;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.Initiator;
+import io.blockwire.target.config.Limits;
+import io.blockwire.target.telemetry.Trace;
+import io.blockwire.target.testing.Secrets;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** What each token may see and do, and the secrets of hosts. */
+class ApiAccessTest extends ManagedVolumeTestBase {
+    private static final String CONFIGURED =
+            "[export.files]\nallow-any-host = true\nvolume.1 = { source = 'own.img', size = '4M' }\n";
+
+    private String tokens() {
+        return STORAGES
+                + TargetFolder.token(folder, "first", "storages = ['a']")
+                + TargetFolder.token(folder, "second", "storages = ['b']")
+                + TargetFolder.token(folder, "also", "storages = ['a']")
+                + TargetFolder.token(folder, "monitor", "storages = ['a']\nread-only = true");
+    }
+
+    @Test
+    void aTokenSeesNothingOfAnotherStorageButThatANameIsTaken() {
+        start(tokens() + CONFIGURED);
+        CheckedApi first = target.as("first");
+        CheckedApi second = target.as("second");
+        String job = first.change("PUT", "volumes/db", "{'size_bytes': 4096}")
+                .path("id")
+                .asText();
+        first.snapshot("s", "db");
+        for (String list : List.of("volumes", "snapshots", "jobs")) {
+            assertThat(second.get(list).path(list)).isEmpty();
+        }
+        assertThat(second.get("storages").findValuesAsText("name")).containsExactly("b");
+        for (String path : List.of(
+                "volumes/db",
+                "volumes/db/snapshots/s",
+                "volumes/db/snapshots/s/changes",
+                "snapshots?volume=db",
+                "jobs/" + job,
+                "volumes/files%2F1")) {
+            assertError(second.send("GET", path, ""), 404, "not_found");
+        }
+        assertError(second.send("POST", "volumes/db/allow", HOST), 404, "not_found");
+        assertError(second.send("PUT", "volumes/copy", "{'from': 'db@s'}"), 404, "not_found");
+        assertError(first.send("PUT", "volumes/copy", "{'from': 'db@s', 'storage': 'b'}"), 404, "not_found");
+        assertError(first.send("POST", "volumes/db/move", "{'to': 'b'}"), 404, "not_found");
+        assertError(second.send("PUT", "volumes/db", "{'size_bytes': 4096}"), 409, "name_taken");
+        assertThat(second.change("DELETE", "volumes/db", "").path("changed").asBoolean())
+                .isFalse();
+        for (String path : List.of("exports", "hosts")) {
+            assertError(first.send("GET", path, ""), 403, "not_permitted");
+        }
+        assertError(first.send("POST", "reload", ""), 403, "not_permitted");
+        assertThat(target.trace).extracting(Trace.Event::text).contains("token first: create volume db of 4 KiB: done");
+    }
+
+    @Test
+    void aReadOnlyTokenChangesNothingAndReadsNoDataAndAWrongTokenGetsNothing() {
+        start(tokens());
+        api.change("PUT", "volumes/db", IN_A);
+        api.snapshot("s", "db");
+        CheckedApi monitor = target.as("monitor");
+        assertThat(monitor.get("volumes").path("volumes")).hasSize(1);
+        assertError(monitor.send("DELETE", "volumes/db", ""), 403, "not_permitted");
+        assertError(
+                monitor.send("POST", "volumes/db/snapshots/s/data", "{'extents': [{'offset': 0, 'length': 512}]}"),
+                403,
+                "not_permitted");
+        assertError(target.as("unknown").send("GET", "openapi.json", ""), 401, "unauthenticated");
+    }
+
+    @Test
+    void aConfiguredFileCanBeSnapshottedClonedAndBackedUpButNotChanged() throws IOException {
+        start(tokens() + CONFIGURED);
+        target.write("files", 0, StorageContract.random(4 * MIB, 1));
+        target.require("snapshot create files/1@s");
+        target.write("files", 0, new byte[MIB]);
+        target.require("snapshot backup files/1@s " + folder.resolve("backup.img"));
+        api.createAndAllow("copy", "{'from': 'files/1@s'}");
+        StorageContract.assertSame(target.dataOf("copy"), StorageContract.random(4 * MIB, 1));
+        assertThat(folder.resolve("backup.img")).hasBinaryContent(StorageContract.random(4 * MIB, 1));
+        for (String command : List.of(
+                "volume move files/1 --to b",
+                "snapshot rollback files/1@s --force",
+                "volume delete files/1 --force",
+                "volume delete files --force")) {
+            assertThat(target.run(command).err()).contains("is in the configuration");
+        }
+        assertError(api.send("PUT", "volumes/FILES", IN_A), 409, "name_taken");
+        assertThat(target.as("first").get("snapshots").path("snapshots")).isEmpty();
+        target.require("snapshot delete files/1@s");
+        assertThat(imagesIn("a")).hasSize(1);
+    }
+
+    private void assertNeedsSecret(String volume, String secret) throws IOException {
+        assertThatThrownBy(() -> target.open(volume)).isInstanceOf(DeviceException.class);
+        TargetFolder.writePrivate(folder.resolve("host.key"), secret);
+        try (Initiator host = Initiator.builder()
+                        .hostNqn(TargetFolder.HOST)
+                        .secretFile(folder.resolve("host.key"))
+                        .build();
+                BlockDevice disk = host.open(target.uriOf(volume))) {
+            assertThat(disk.info().size()).isEqualTo(4 * MIB);
+        }
+    }
+
+    private static String withSecret(String secret) {
+        return "{'host': '" + TargetFolder.HOST + "', 'secret': '" + secret + "'}";
+    }
+
+    @Test
+    void aHostWithAConfiguredSecretNeedsItUnderItsBareNameAndWhileItsTableIsMissing() throws IOException {
+        TargetFolder.writePrivate(folder.resolve("web.key"), Secrets.HOST);
+        start(tokens() + "[host.web]\nnqn = '" + TargetFolder.HOST + "'\nsecret-file = 'web.key'\n");
+        api.createAndAllow("db", IN_A);
+        assertNeedsSecret("db", Secrets.HOST);
+        assertError(api.send("POST", "volumes/db/allow", withSecret(Secrets.TARGET)), 403, "not_permitted");
+        start(tokens());
+        assertThat(target.as("first").allow("db").at("/hosts/0/problem").asText())
+                .contains("refused");
+        assertThatThrownBy(() -> target.open("db")).isInstanceOf(DeviceException.class);
+    }
+
+    @Test
+    void onlyTheTokenThatSetASecretChangesItAndNothingShowsIt() throws IOException {
+        start(tokens());
+        api.change("PUT", "volumes/db", IN_A);
+        CheckedApi first = target.as("first");
+        assertThat(first.post("volumes/db/allow", withSecret(Secrets.HOST)).toString())
+                .doesNotContain("DHHC");
+        assertError(
+                target.as("also").send("POST", "volumes/db/allow", withSecret(Secrets.TARGET)), 403, "not_permitted");
+        target.as("also").createAndAllow("next", IN_A);
+        assertNeedsSecret("next", Secrets.HOST);
+        first.post("volumes/db/allow", withSecret(Secrets.TARGET));
+        assertThat(target.trace.toString()).doesNotContain("DHHC");
+        start(tokens());
+        assertNeedsSecret("db", Secrets.TARGET);
+        assertThat(Files.getPosixFilePermissions(folder.resolve("state/storage@a@db.record")))
+                .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    }
+
+    @Test
+    void aReloadCannotTakeAVolumesNameOrItsStorage() {
+        start(STORAGES);
+        api.change("PUT", "volumes/files", IN_A);
+        TargetFolder.configure(folder, STORAGES + CONFIGURED);
+        assertThatThrownBy(target::reload).hasMessageContaining("of a managed volume");
+        TargetFolder.configure(folder, TargetFolder.storage("b", "b"));
+        assertThatThrownBy(target::reload).hasMessageContaining("storage a has volumes");
+        TargetFolder.configure(folder, TargetFolder.storage("a", "a") + TargetFolder.storage("c", "c"));
+        target.reload();
+        assertThat(api.post("volumes/files/move", "{'to': 'c'}")
+                        .at("/volume/storage")
+                        .asText())
+                .isEqualTo("c");
+    }
+
+    @Test
+    void silentConnectionsDoNotKeepATokenOut() throws IOException {
+        start(STORAGES);
+        List<Socket> silent = new ArrayList<>();
+        try {
+            for (int i = 0; i < 2 * Limits.API_CONNECTIONS; i++) {
+                silent.add(new Socket("127.0.0.1", URI.create(target.url).getPort()));
+            }
+            assertThat(target.require("storage list")).contains("online");
+        } finally {
+            for (Socket socket : silent) {
+                socket.close();
+            }
+        }
+    }
+}
