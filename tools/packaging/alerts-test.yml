@@ -21,6 +21,9 @@ tests:
       - { series: 'up{job="web",instance="other"}', values: "1x9 0x10" }
       - { series: 'blockwire_volume_errors_total{volume="db/1"}', values: "3x9 4+1x10" }
       - { series: 'blockwire_volume_image_deleted{volume="db/1"}', values: "0x9 1x10" }
+      - { series: 'blockwire_storage_online{storage="a"}', values: "1x9 0x10" }
+      - { series: 'blockwire_storage_size_bytes{storage="a"}', values: "100x20" }
+      - { series: 'blockwire_storage_free_bytes{storage="a"}', values: "11x9 9x10" }
       - { series: blockwire_reload_failed, values: "0x9 1x10" }
       - { series: 'blockwire_listener_up{address="a"}', values: "1x9 0x10" }
       - { series: 'blockwire_volume_online{volume="db/1"}', values: "1x9 0x10" }
@@ -37,6 +40,8 @@ tests:
           - { labels: '{alertname="BlockwireVolumeFailed"}', value: 1 }
           - { labels: '{alertname="BlockwireVolumeErrors"}', value: 1 }
           - { labels: '{alertname="BlockwireImageDeleted"}', value: 1 }
+          - { labels: '{alertname="BlockwireStorageOffline"}', value: 1 }
+          - { labels: '{alertname="BlockwireStorageNearlyFull"}', value: 1 }
           - { labels: '{alertname="BlockwireConfigurationNotApplied"}', value: 1 }
           - { labels: '{alertname="BlockwireDown"}', value: 2 }
       - expr: count by (host) (ALERTS{alertname="BlockwirePathLost"})

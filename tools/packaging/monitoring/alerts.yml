@@ -57,6 +57,18 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The image of volume {{ $labels.volume }} was deleted. Do not stop the daemon: `blockwire status` has the rescue."
+      - alert: BlockwireStorageOffline
+        expr: blockwire_storage_online == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Storage {{ $labels.storage }} is offline. `blockwire status` has the cause."
+      - alert: BlockwireStorageNearlyFull
+        expr: blockwire_storage_free_bytes < 0.1 * blockwire_storage_size_bytes
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Storage {{ $labels.storage }} is over 90% full. Grow it, or move or delete volumes, before hosts' writes fail."
       - alert: BlockwireConfigurationNotApplied
         expr: blockwire_reload_failed == 1 or blockwire_broken_fragments > 0
         for: 1m

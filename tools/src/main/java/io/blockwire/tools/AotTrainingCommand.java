@@ -1,7 +1,10 @@
 package io.blockwire.tools;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.target.state.StateDirectory;
+import io.blockwire.tools.client.ApiClient;
+import io.blockwire.tools.text.Json;
 import io.blockwire.wire.nvme.Nqn;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -20,8 +23,8 @@ import picocli.CommandLine.Parameters;
 
 /**
  * The hidden {@code rehearse} command: the training run for the JDK's ahead-of-time cache of classes and profiles. It
- * runs {@code serve} on other threads, and {@code bench} and {@code status} on the main thread. Only the launcher
- * and the package build use the command, which is not a supported interface.
+ * runs {@code serve} on other threads, and {@code bench}, {@code status} and the API's client on the main thread. Only
+ * the launcher and the package build use the command, which is not a supported interface.
  */
 @CommandLine.Command(name = "rehearse", hidden = true)
 final class AotTrainingCommand implements Callable<Integer> {
@@ -43,6 +46,8 @@ final class AotTrainingCommand implements Callable<Integer> {
                 hosts = ["%s"]
                 volume.1.source = "ram:4M"
                 volume.2.source = "disk.img,size=4M"
+                [storage.default]
+                source = "volumes"
                 """.formatted(host));
         String banner = serve(state, soft, "--config=" + config);
         // A second daemon takes the other paths of a start: volumes as arguments, and a state folder with records.
@@ -75,6 +80,8 @@ final class AotTrainingCommand implements Callable<Integer> {
                     "--bs=128k",
                     "--filename=" + address + "//2");
         }
+        useApi(StateDirectory.of(folder.resolve("state")));
+
         // The status command tests the daemon's lock on the state folder, and a process cannot test a lock that it
         // holds itself. So status reads a copy of the daemon's counter file, in another folder.
         Files.copy(
@@ -83,6 +90,14 @@ final class AotTrainingCommand implements Callable<Integer> {
         run("status", "--state-dir=" + folder, "--json");
 
         return 0;
+    }
+
+    /** Loads the classes of the API's client and server, which every command for volumes needs. */
+    private static void useApi(StateDirectory state) {
+        try (ApiClient client = ApiClient.onSocket(state.controlSocket(), FabricException::new)) {
+            JsonNode _ = client.change("PUT", "volumes/db", Json.object("size_bytes", 1 << 20), _ -> {});
+            String _ = Json.format(client.list("volumes", ""));
+        }
     }
 
     /** Starts a daemon on a thread of its own, and returns what it has printed once it is ready. */

@@ -4,7 +4,6 @@ import io.blockwire.target.daemon.Cli;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
@@ -25,23 +24,28 @@ final class ManPageCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         CommandLine top = Main.commandLine();
-        List<CommandSpec> commands = top.getSubcommands().values().stream()
-                .map(CommandLine::getCommandSpec)
-                .filter(each -> !each.usageMessage().hidden())
-                .toList();
-        Path pages = Files.createDirectories(folder.resolve("man/man1"));
-        StringBuilder overview = new StringBuilder(".SH COMMANDS\n");
-        for (CommandSpec command : commands) {
-            overview.append(item(
-                    command.qualifiedName("-") + "(1)", command.usageMessage().description()));
-            Files.writeString(pages.resolve(command.qualifiedName("-") + ".1"), page(command, options(command)));
-        }
-        Files.writeString(pages.resolve("blockwire.1"), page(top.getCommandSpec(), overview.toString()));
+        writePages(top.getCommandSpec(), Files.createDirectories(folder.resolve("man/man1")));
         Files.writeString(
                 Files.createDirectories(folder.resolve("bash-completion/completions"))
                         .resolve("blockwire"),
                 AutoComplete.bash("blockwire", top));
         return 0;
+    }
+
+    /** Writes the pages of a command and of all commands below it. */
+    private static void writePages(CommandSpec command, Path pages) throws IOException {
+        StringBuilder overview = new StringBuilder(".SH COMMANDS\n");
+        for (CommandLine each : command.subcommands().values()) {
+            CommandSpec below = each.getCommandSpec();
+            if (!below.usageMessage().hidden()) {
+                overview.append(item(
+                        below.qualifiedName("-") + "(1)", below.usageMessage().description()));
+                writePages(below, pages);
+            }
+        }
+        Files.writeString(
+                pages.resolve(command.qualifiedName("-") + ".1"),
+                page(command, command.subcommands().isEmpty() ? options(command) : overview.toString()));
     }
 
     private static String page(CommandSpec command, String body) {
@@ -70,7 +74,7 @@ final class ManPageCommand implements Callable<Integer> {
                         name,
                         escaped(description.replaceFirst("\\.( .*)?$", "")),
                         command.qualifiedName(),
-                        escaped((command.parent() == null ? "COMMAND " : "") + "[OPTION]..." + operands),
+                        escaped((command.subcommands().isEmpty() ? "" : "COMMAND ") + "[OPTION]..." + operands),
                         escaped(description),
                         body);
     }

@@ -13,6 +13,7 @@ import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
+import io.blockwire.initiator.core.AllocationMap;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
 import io.blockwire.initiator.transport.ClockAndThreads;
@@ -152,6 +153,8 @@ public final class InitiatorFuzzer extends ClockAndThreads {
                 device.write(1 << 16, new byte[20 << 10]);
                 device.read(0, new byte[20 << 10]);
                 device.flush();
+                assertThat(new AllocationMap(device).nextData(512))
+                        .isBetween(512L, device.info().size());
             }
         }
     }

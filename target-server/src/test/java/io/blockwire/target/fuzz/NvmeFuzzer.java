@@ -233,6 +233,7 @@ public final class NvmeFuzzer {
                 FuzzStep.join(IntStream.rangeClosed(0, 3)
                         .mapToObj(cns -> command(Capsule.of(0x06, 1, cns), 4096))
                         .toArray(byte[][]::new)),
+                command(Capsule.of(0x86, 1, 0, 0, 9, 2 << 24), 40),
                 FuzzStep.join(IntStream.of(1, 2, 4, 5, 0x0C, 0x80)
                         .mapToObj(id -> command(Capsule.log(id, 512), 512))
                         .toArray(byte[][]::new)),

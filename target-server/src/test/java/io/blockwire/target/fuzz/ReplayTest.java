@@ -5,11 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.target.Target;
+import io.blockwire.target.api.ApiFuzzer;
 import io.blockwire.target.catalog.StateFuzzer;
 import io.blockwire.target.config.toml.ConfigFuzzer;
+import io.blockwire.target.managed.VolumeRecordFuzzer;
 import io.blockwire.target.telemetry.CounterTableFuzzer;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.slf4j.LoggerFactory;
 
@@ -36,6 +40,7 @@ class ReplayTest {
     void everyFileIsReadOrRefused() {
         Seeds.replay(ConfigFuzzer.seeds(), ConfigFuzzer::fuzzerTestOneInput);
         Seeds.replay(StateFuzzer.seeds(), StateFuzzer::fuzzerTestOneInput);
+        Seeds.replay(VolumeRecordFuzzer.seeds(), VolumeRecordFuzzer::fuzzerTestOneInput);
         Seeds.replay(CounterTableFuzzer.seeds(), CounterTableFuzzer::fuzzerTestOneInput);
     }
 
@@ -43,6 +48,13 @@ class ReplayTest {
     void noScsiSeedHarmsTheTarget() {
         try (FuzzedTarget _ = ScsiFuzzer.TARGET) {
             Seeds.replay(ScsiFuzzer.seeds(), ScsiFuzzer::fuzzerTestOneInput);
+        }
+    }
+
+    @Test
+    void noApiSeedHarmsTheTarget(@TempDir Path folder) {
+        try (ApiFuzzer harness = new ApiFuzzer(folder)) {
+            Seeds.replay(ApiFuzzer.seeds(), harness::run);
         }
     }
 }

@@ -93,8 +93,8 @@ class CompactMetricsTest {
         List<String> compact = scrape("/compact").lines().toList();
 
         assertThat(scrape("").lines().filter(line -> !compact.contains(line)))
-                .allMatch(line -> line.matches(
-                                ".*blockwire_volume_((size|allocated|free)_bytes|preferred|command_duration_seconds_).*")
+                .allMatch(line -> line.matches(".*blockwire_volume_((size|allocated|free)_bytes|preferred"
+                                + "|command_duration_seconds_).*")
                         || line.matches("blockwire_volume_(sync_failed|image_deleted).volume=\"healthy/1\". 0.0"));
         assertThat(compact)
                 .contains(

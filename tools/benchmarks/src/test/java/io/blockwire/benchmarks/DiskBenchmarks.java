@@ -35,7 +35,7 @@ final class DiskBenchmarks {
         }
     }
 
-    private static Path loopDevice(BenchmarkContext context, Path file, Closer devices) {
+    static Path loopDevice(BenchmarkContext context, Path file, Closer devices) {
         String device = losetup(context, "--find", "--show", "--direct-io=on", file.toString());
         devices.defer(() -> losetup(context, "--detach", device));
         return Path.of(device);

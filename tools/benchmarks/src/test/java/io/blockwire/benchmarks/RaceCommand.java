@@ -33,7 +33,7 @@ public final class RaceCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "RACE",
             description = "ram, tail, cold, digests, engine, scaling, file, device, buffers, initiator, connections,"
-                    + " idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph or exports."
+                    + " idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph, exports" + " or volumes."
                     + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -79,7 +79,8 @@ public final class RaceCommand implements Callable<Integer> {
         ISCSI,
         ISER,
         TENANTS,
-        CEPH
+        CEPH,
+        VOLUMES
     }
 
     public static void main(String[] args) {
@@ -136,6 +137,7 @@ public final class RaceCommand implements Callable<Integer> {
             case CEPH -> CephBenchmark.run(context);
             case IDLE -> ResourceBenchmarks.idle(context);
             case EXPORTS -> ExportsBenchmark.run(context);
+            case VOLUMES -> VolumesBenchmark.run(context);
             case START -> ResourceBenchmarks.start(context);
             case MEMORY -> ResourceBenchmarks.memory(context);
             case CROWD -> CrowdBenchmark.run(context);

@@ -4,6 +4,7 @@ import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.tools.bench.BenchInputFuzzer;
 import io.blockwire.tools.host.DiskSignaturesFuzzer;
 import io.blockwire.tools.status.StatusFuzzer;
+import io.blockwire.tools.volume.BackupRecordFuzzer;
 import org.junit.jupiter.api.Test;
 
 /** Runs the fuzz harnesses of the CLI commands on their seed inputs as an ordinary test, without Jazzer. */
@@ -12,6 +13,7 @@ class ReplayTest {
     void everyInputOfACommandIsReadOrRefused() {
         Seeds.replay(BenchInputFuzzer.seeds(), BenchInputFuzzer::fuzzerTestOneInput);
         Seeds.replay(DiskSignaturesFuzzer.seeds(), DiskSignaturesFuzzer::fuzzerTestOneInput);
+        Seeds.replay(BackupRecordFuzzer.seeds(), BackupRecordFuzzer::fuzzerTestOneInput);
         Seeds.replay(StatusFuzzer.seeds(), StatusFuzzer::fuzzerTestOneInput);
     }
 }

@@ -17,7 +17,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -94,7 +93,7 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
         b.api().post("volumes/log/move", "{'to': 'local'}");
         assertThat(a.api().send("GET", "volumes/log", "").code()).isEqualTo("not_found");
         b.api().post("volumes/log/move", "{'to': 'pool'}");
-        deleteAll(a.api());
+        List.of("db", "log").forEach(a.api()::delete);
         assertThat(b.api().send("GET", "volumes/db", "").code()).isEqualTo("not_found");
         assertThat(VolumeInventory.imagesIn(ceph)).isEmpty();
         assertThat(log()).doesNotContain("ERROR");
@@ -103,12 +102,8 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
     private void assertDenyFencesThroughTheOtherGateway(Gateway managing, Gateway serving) throws Exception {
         AtomicLong written = new AtomicLong();
         try (ExecutorService thread = Executors.newSingleThreadExecutor();
-                BlockDevice db = host.open(serving.uriOf("db"))) {
-            Future<?> _ = thread.submit(() -> {
-                while (true) { // until the host is denied
-                    OperationCycle.count(db, written.incrementAndGet());
-                }
-            });
+                BlockDevice db = impatientHost.open(serving.uriOf("db"))) {
+            countUntilFailure(thread, db, written);
             waitUntil(() -> written.get() > 10);
             managing.api().deny("db");
             managing.api().snapshot("denied", "db");

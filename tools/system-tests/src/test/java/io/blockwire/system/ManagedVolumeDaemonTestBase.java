@@ -32,6 +32,13 @@ abstract class ManagedVolumeDaemonTestBase extends PackagedCommandTestBase {
             .timeout(Duration.ofSeconds(60))
             .build();
 
+    /** For a disk that loses its daemon or its access, since closing the disk waits until its writes have timed out. */
+    @AutoClose
+    final Initiator impatientHost = Initiator.builder()
+            .hostNqn(TargetFolder.HOST)
+            .timeout(Duration.ofSeconds(5))
+            .build();
+
     /** A running daemon on a {@link TargetFolder}, and its API with the admin token. */
     record Gateway(Path home, RunningDaemon daemon, CheckedApi api) {
         String uriOf(String volume) {
@@ -56,8 +63,8 @@ abstract class ManagedVolumeDaemonTestBase extends PackagedCommandTestBase {
     }
 
     /**
-     * Kills the daemon at seeded moments of {@link OperationCycle}, while a host writes, and restarts it. After each kill,
-     * the operation that was running must be done or undone.
+     * Kills the daemon at seeded moments of {@link OperationCycle}, while a host writes, and restarts it. After each
+     * kill, the operation that was running must be done or undone.
      */
     void killDuringOperations(String storages, int kills) throws Exception {
         Path home = folder.resolve("home");
@@ -83,11 +90,16 @@ abstract class ManagedVolumeDaemonTestBase extends PackagedCommandTestBase {
                     skip--, next = (next + 1) % durationsNs.size()) {
                 OperationCycle.STEPS.get(next).run(gateway.api, openerOf(gateway));
             }
-            boolean answered = killDuring(
-                    gateway, OperationCycle.STEPS.get(next), random.nextLong(durationsNs.get(next)), flushed);
-            interrupted += answered ? 0 : 1;
-            gateway = serve(home);
-            OperationCycle.awaitOneOf(gateway.api, home, states.subList(answered ? next + 1 : next, next + 2));
+            try (ExecutorService threads = Executors.newCachedThreadPool();
+                    BlockDevice db = impatientHost.open(gateway.uriOf("db"))) {
+                countUntilFailure(threads, db, flushed);
+                boolean answered = killDuring(
+                        gateway, OperationCycle.STEPS.get(next), random.nextLong(durationsNs.get(next)), threads);
+                interrupted += answered ? 0 : 1;
+                gateway = serve(home);
+                OperationCycle.awaitOneOf(gateway.api, home, states.subList(answered ? next + 1 : next, next + 2));
+            }
+
             assertThat(OperationCycle.countIn(gateway.api)).isGreaterThanOrEqualTo(flushed.get());
         }
         System.out.println(interrupted + " of " + kills + " kills came before the operation was answered");
@@ -107,28 +119,29 @@ abstract class ManagedVolumeDaemonTestBase extends PackagedCommandTestBase {
         return volume -> host.open(gateway.uriOf(volume));
     }
 
-    /** Returns whether the step was answered before the kill. */
-    private boolean killDuring(Gateway gateway, OperationCycle.Step step, long delayNs, AtomicLong flushed)
-            throws Exception {
-        try (ExecutorService threads = Executors.newCachedThreadPool();
-                BlockDevice db = host.open(gateway.uriOf("db"))) {
-            Future<?> _ = threads.submit(() -> {
-                while (true) { // until the disk is closed
-                    OperationCycle.count(db, flushed.get() + 1);
-                    flushed.incrementAndGet();
-                }
-            });
-            Future<CheckedApi.Response> request =
-                    threads.submit(() -> gateway.api.send(step.method(), step.path(), step.body()));
-            LockSupport.parkNanos(delayNs);
-            gateway.kill();
-            try {
-                assertThat(request.get().status()).isEqualTo(200);
-                return true;
-            } catch (ExecutionException e) {
-                assertThat(e).hasCauseInstanceOf(UncheckedIOException.class);
-                return false;
+    /** Starts to count in a disk's first page. {@code flushed} follows the last number that is durable. */
+    static void countUntilFailure(ExecutorService threads, BlockDevice db, AtomicLong flushed) {
+        Future<?> _ = threads.submit(() -> {
+            while (true) { // until the disk fails or is closed
+                OperationCycle.count(db, flushed.get() + 1);
+                flushed.incrementAndGet();
             }
+        });
+    }
+
+    /** Returns whether the step was answered before the kill. */
+    private static boolean killDuring(Gateway gateway, OperationCycle.Step step, long delayNs, ExecutorService threads)
+            throws InterruptedException {
+        Future<CheckedApi.Response> request =
+                threads.submit(() -> gateway.api.send(step.method(), step.path(), step.body()));
+        LockSupport.parkNanos(delayNs);
+        gateway.kill();
+        try {
+            assertThat(request.get().status()).isEqualTo(200);
+            return true;
+        } catch (ExecutionException e) {
+            assertThat(e).hasCauseInstanceOf(UncheckedIOException.class);
+            return false;
         }
     }
 }

@@ -52,7 +52,7 @@ class VolumeCommandsIT extends ManagedVolumeDaemonTestBase {
         expectOneLine(run("volume", "resize", "db", "--size", "1M"), 2, "never shrinks");
 
         JsonNode status = parse(require("status --json"));
-        assertThat(status.path("exports").findValuesAsText("name")).contains("db", "test");
+        assertThat(status.path("exports").findValuesAsText("export")).contains("db", "test");
         assertThat(status.path("exports").toString()).contains(TargetFolder.HOST);
         assertThat(status.path("volumes").findValues("limits").toString()).contains("5000");
         assertThat(status.at("/storages/0/free_bytes").asLong()).isPositive();

@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.fuzz.ScratchFolder;
+import io.blockwire.target.config.ApiToken;
+import io.blockwire.target.config.PemFiles;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.testing.TestCertificate;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
@@ -46,12 +49,15 @@ public final class ConfigFuzzer {
     private enum Kind {
         CONFIGURATION,
         TEXT,
-        SECRET
+        SECRET,
+        TOKEN,
+        PEM
     }
 
     static {
         SCRATCH.folder("etc");
         SCRATCH.folder("etc/blockwire.d");
+        SCRATCH.write("etc/api.pem", FuzzStep.of(TestCertificate.PEM));
         SCRATCH.write("etc/host.key", FuzzStep.of(KEY));
         SCRATCH.write("etc/target.key", FuzzStep.of(OTHER_KEY));
     }
@@ -76,6 +82,11 @@ public final class ConfigFuzzer {
                         others.isEmpty() ? FuzzStep.of("#") : others.getFirst().rest());
             case TEXT -> TEXT_FORMS.get(first.u8() % TEXT_FORMS.size()).accept(new String(first.rest(), UTF_8));
             case SECRET -> Secret.read(SCRATCH.write("secret", first.rest()), true);
+            case TOKEN -> ApiToken.read(SCRATCH.write("token", first.rest()));
+            case PEM -> {
+                Path file = SCRATCH.write("pem", first.rest());
+                PemFiles.readKey(file, PemFiles.readCertificates(file).getFirst());
+            }
         }
     }
 
@@ -91,10 +102,13 @@ public final class ConfigFuzzer {
         }
     }
 
-    /** Returns whether every secret file that a configuration file names is in the configuration's own folder. */
+    /**
+     * Returns whether every secret, token or PEM file that a configuration file names is in the configuration's own
+     * folder.
+     */
     private static boolean namesOnlyLocalSecrets(Path file) {
         String text = ConfigText.read(file, new ArrayList<>()).orElse("");
-        if (!text.contains("secret") && !text.contains("\\")) {
+        if (!text.contains("secret") && !text.contains("api") && !text.contains("\\")) {
             return true;
         }
         TomlParseResult toml;
@@ -105,7 +119,7 @@ public final class ConfigFuzzer {
         }
         return toml.hasErrors()
                 || toml.entryPathSet().stream()
-                        .filter(entry -> entry.getKey().getLast().endsWith("secret-file"))
+                        .filter(entry -> entry.getKey().getLast().matches("(?s).*(file|key|certificate)"))
                         .noneMatch(entry -> String.valueOf(entry.getValue()).contains("/"));
     }
 
@@ -123,6 +137,17 @@ public final class ConfigFuzzer {
         IntStream.range(0, texts.size()).forEach(form -> seeds.add(FuzzStep.of(Kind.TEXT, form, texts.get(form))));
         seeds.add(FuzzStep.of(Kind.SECRET, OTHER_KEY));
         seeds.add(FuzzStep.of(Kind.SECRET, KEY.getBytes(StandardCharsets.UTF_16)));
+        seeds.add(FuzzStep.of(Kind.TOKEN, "0123456789abcdef\r\n"));
+        seeds.add(FuzzStep.of(Kind.PEM, TestCertificate.PEM));
+        seeds.add(FuzzStep.of(Kind.CONFIGURATION, """
+        storage.a = {source = 'rbd:pool', overcommit = 1.5}
+        storage.b.source = 'volumes'
+        [api]
+        listen = 'https://127.0.0.1:9421'
+        certificate = 'api.pem'
+        key = 'api.pem'
+        token.t = {file = 'host.key', storages = ['a'], read-only = true}
+        """));
         return seeds;
     }
 

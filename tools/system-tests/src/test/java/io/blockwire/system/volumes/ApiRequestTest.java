@@ -59,7 +59,7 @@ class ApiRequestTest extends ManagedVolumeTestBase {
                         .toList());
     }
 
-    /** {@link CheckedApi} holds each response against the document. Only a daemon can reload, so that is left to an IT. */
+    /** {@link CheckedApi} holds each response against the document. Only a daemon can reload, which an IT tests. */
     @Test
     void everyOperationAnswersAsTheDocumentSays() throws IOException {
         start(STORAGES + "[host.web]\nnqn = '" + TargetFolder.HOST

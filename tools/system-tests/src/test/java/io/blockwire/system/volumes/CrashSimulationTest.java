@@ -84,7 +84,7 @@ class CrashSimulationTest {
         }
     }
 
-    /** Lets the host write and flush between two steps of a move. While the move holds its I/O, the move goes on first. */
+    /** Lets the host write and flush between two steps of a move, unless the move holds its I/O. */
     private void countDuringMove(CrashRecorder recorder) {
         BlockDevice disk = db;
         if (disk != null) {

@@ -77,7 +77,7 @@ public final class OrderedWrites implements Resource {
         return page.array();
     }
 
-    /** Waits until each chain has made a further write, and returns the number of each one's last acknowledged write. */
+    /** Waits until each chain has made a further write, and returns each one's last acknowledged number. */
     public long[] progress() {
         long[] before = acknowledgedNow();
         RunningTarget.waitUntil(() ->

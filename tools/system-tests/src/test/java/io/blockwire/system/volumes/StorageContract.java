@@ -231,9 +231,9 @@ abstract class StorageContract {
         }
         api.snapshot("new", "db");
         assertThat(target.require("snapshot diff db@old db@new --json"))
-                .isEqualToIgnoringWhitespace(
-                        "{\"extents\": [{\"offset\": 8192, \"length\": 4096}, {\"offset\": 1048576, \"length\": 1048576},"
-                                + " {\"offset\": 3145728, \"length\": 8192}]}");
+                .isEqualToIgnoringWhitespace("{\"extents\": [{\"offset\": 8192, \"length\": 4096},"
+                        + " {\"offset\": 1048576, \"length\": 1048576},"
+                        + " {\"offset\": 3145728, \"length\": 8192}]}");
     }
 
     @Test

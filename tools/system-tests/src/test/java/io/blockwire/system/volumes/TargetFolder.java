@@ -1,16 +1,19 @@
 package io.blockwire.system.volumes;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.target.config.PemFiles;
 import io.blockwire.target.storage.FolderStorage;
 import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TestCertificate;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
@@ -20,40 +23,11 @@ import javax.net.ssl.TrustManagerFactory;
 public final class TargetFolder {
     public static final String HOST = "nqn.2026-12.com.example:host";
 
-    /** A folder with {@code api.crt} and {@code api.key}, which openssl makes once. */
-    static final Path IDENTITY = TargetFixture.call(TargetFolder::makeIdentity);
-
+    private static final String CERTIFICATE =
+            TestCertificate.PEM.substring(TestCertificate.PEM.indexOf("-----BEGIN CERTIFICATE"));
     static final SSLContext TRUST = TargetFixture.call(TargetFolder::trustIdentity);
 
     private TargetFolder() {}
-
-    private static Path makeIdentity() throws IOException {
-        Path folder = Files.createTempDirectory("identity");
-        Stream.of("", "api.crt", "api.key")
-                .forEach(name -> folder.resolve(name).toFile().deleteOnExit());
-        makeIdentityIn(folder);
-        return folder;
-    }
-
-    public static void makeIdentityIn(Path folder) {
-        execute(
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "ec",
-                "-pkeyopt",
-                "ec_paramgen_curve:P-256",
-                "-nodes",
-                "-subj",
-                "/CN=test",
-                "-addext",
-                "subjectAltName=IP:127.0.0.1",
-                "-out",
-                folder + "/api.crt",
-                "-keyout",
-                folder + "/api.key");
-    }
 
     /** Runs a program that must succeed. */
     static void execute(String... command) {
@@ -68,7 +42,9 @@ public final class TargetFolder {
         KeyStore store = KeyStore.getInstance("PKCS12");
         store.load(null, null);
         store.setCertificateEntry(
-                "api", PemFiles.readCertificates(IDENTITY.resolve("api.crt")).getFirst());
+                "api",
+                CertificateFactory.getInstance("X.509")
+                        .generateCertificate(new ByteArrayInputStream(CERTIFICATE.getBytes(UTF_8))));
         TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
         trust.init(store);
         SSLContext context = SSLContext.getInstance("TLS");
@@ -99,9 +75,8 @@ public final class TargetFolder {
     public static Path configure(Path folder, String tables) {
         return TargetFixture.call(() -> {
             Files.createDirectories(folder);
-            for (String name : List.of("api.crt", "api.key")) {
-                writePrivate(folder.resolve(name), Files.readString(IDENTITY.resolve(name)));
-            }
+            writePrivate(folder.resolve("api.crt"), CERTIFICATE);
+            writePrivate(folder.resolve("api.key"), TestCertificate.PEM);
             return Files.writeString(
                     folder.resolve("blockwire.toml"),
                     "listen = ['nvme+tcp://127.0.0.1:0']\n[api]\nlisten = 'https://127.0.0.1:0'\n"
