@@ -59,10 +59,18 @@ final class ApiHandler extends Handler.Abstract {
         }
         RequestLimiter limiter = limiters.computeIfAbsent(caller.name(), _ -> new RequestLimiter(System::nanoTime));
         // The daemon's owner could stop the daemon, so a limit on that user's rate would protect nothing.
-        if (!limiter.tryBegin(!caller.equals(ApiToken.OWNER))) {
+        boolean isOwner = caller.equals(ApiToken.OWNER);
+        boolean keeps = isOwner
+                || limiter.tryKeep(
+                        request.getConnectionMetaData().getConnection().getEndPoint());
+        if (!keeps) {
+            response.getHeaders().put(HttpHeader.CONNECTION, "close");
+        }
+        if (!keeps || !limiter.tryBegin(!isOwner)) {
             send(
                     Reply.error(new TargetException(
-                            ErrorCode.TOO_MANY_REQUESTS, "this token sends too many requests; try again in a second")),
+                            ErrorCode.TOO_MANY_REQUESTS,
+                            "this token has too many requests or connections; try again in a second")),
                     response,
                     callback);
             return true;

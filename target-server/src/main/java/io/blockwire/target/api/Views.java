@@ -132,7 +132,7 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 "hosts",
                 record == null
                         ? hosts(info.export())
-                        : record.grants().stream().map(this::grant).toList(),
+                        : record.allowed().stream().map(this::grant).toList(),
                 "identifiers",
                 identifiers(info),
                 "paths",
@@ -166,7 +166,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                         export.isReadOnlyFor(host),
                         settings.containsKey(host) && settings.get(host).credentials() != null,
                         null,
-                        "")))
+                        "",
+                        false)))
                 .toList();
     }
 

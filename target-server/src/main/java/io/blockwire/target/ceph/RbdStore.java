@@ -155,6 +155,11 @@ public final class RbdStore implements Store {
     }
 
     @Override
+    public boolean reportsCache() {
+        return managed;
+    }
+
+    @Override
     public boolean isWritable() {
         return !image.isSnapshot();
     }

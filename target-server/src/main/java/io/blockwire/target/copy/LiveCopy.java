@@ -60,10 +60,30 @@ public final class LiveCopy implements Resource {
 
     public void run(CopyProgress progress) {
         clones = size >= Reflinks.ALIGNMENT && copier.tryClone(new Extent(0, Reflinks.ALIGNMENT));
-        if (clones && endOfNextClone(0) == copier.clonablePart().end()) {
+        if (isOneClone()) {
             progress.onStep(size, 0);
-            return;
+        } else {
+            copyInSteps(progress);
         }
+    }
+
+    private boolean isOneClone() {
+        return clones && endOfNextClone(0) == copier.clonablePart().end();
+    }
+
+    /**
+     * Starts to mirror a volume that has got too many extents for one call since {@link #run}, and returns whether it
+     * has done so.
+     */
+    public boolean mirrorIfFragmented() {
+        boolean fragmented = mirror == null && !isOneClone();
+        if (fragmented) {
+            copyInSteps((_, _) -> {});
+        }
+        return fragmented;
+    }
+
+    private void copyInSteps(CopyProgress progress) {
         MirrorStore started = new MirrorStore(store, destination.store(), pollers);
         mirror = started;
         volume.rewrapStore(started);

@@ -64,6 +64,13 @@ final class AccessOperations {
             names.stream()
                     .sorted()
                     .forEach(host -> grants.put(host, grantFor(request, host, table, grants.get(host), storage)));
+            // The oldest denied hosts make room, but a token may drop only the secrets that it has set.
+            grants.values().stream()
+                    .filter(grant -> grant.denied()
+                            && grant.secretsOwner().equals(context.caller().name()))
+                    .limit(Math.max(0, grants.size() - Limits.GRANTS))
+                    .toList()
+                    .forEach(grant -> grants.remove(grant.host()));
             if (grants.size() > Limits.GRANTS) {
                 throw new TargetException(
                         ErrorCode.EXHAUSTED,
@@ -103,7 +110,8 @@ final class AccessOperations {
                         request.readOnly(),
                         needsSecret,
                         withSecrets == null ? null : withSecrets.secrets(),
-                        withSecrets == null ? "" : withSecrets.secretsOwner())
+                        withSecrets == null ? "" : withSecrets.secretsOwner(),
+                        false)
                 .markIfSecretIn(service.hosts());
         if (request.secrets() == null || request.secrets().equals(grant.secrets())) {
             return grant;
@@ -120,7 +128,8 @@ final class AccessOperations {
                 request.readOnly(),
                 false,
                 request.secrets(),
-                context.caller().name());
+                context.caller().name(),
+                false);
     }
 
     Job.Result deny(VolumeRequest.Deny request) {
@@ -142,10 +151,7 @@ final class AccessOperations {
             if (named.isEmpty() && tables.isEmpty()) {
                 throw unknownHost(request.host());
             }
-            return stored.volume()
-                    .withGrants(grants.stream()
-                            .filter(grant -> !names.contains(grant.host()) && !tables.contains(grant.table()))
-                            .toList());
+            return stored.volume().deny(grant -> names.contains(grant.host()) || tables.contains(grant.table()));
         });
         return context.resultFor(request.volume(), changed);
     }

@@ -5,6 +5,7 @@ import io.blockwire.target.copy.CopyProgress;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.storage.Storage;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Paces the copying of one job, and reports its progress. It ends the copy when the job is cancelled, and before the
@@ -17,11 +18,14 @@ final class CopyPacer implements Resource {
 
     private static final long MAX_RESERVE_BYTES = 1L << 30;
 
+    /** The most time that a paced copy makes up for after a delay. */
+    private static final long MAX_CATCH_UP_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
     private final JobContext context;
     private final long bandwidth;
     private boolean hasPermit;
-    private long startNs;
-    private long copiedBytes;
+    /** The time at which the bandwidth allows the next step. */
+    private long dueNs = System.nanoTime();
 
     /** {@code bandwidth} is the most bytes to copy in a second, or 0 for no limit. */
     CopyPacer(JobContext context, long bandwidth) {
@@ -51,17 +55,19 @@ final class CopyPacer implements Resource {
         }
     }
 
-    /** A job takes its permit only now, so that jobs that share blocks never wait for those that copy. */
+    /**
+     * A job holds its permit only while it copies. So it never waits for one if it shares blocks, and makes no other
+     * job wait while it sleeps for its bandwidth.
+     */
     private void pace(long copied) {
-        if (!hasPermit) {
-            hasPermit = context.job().await(context.copyPermits()::tryAcquire, Long.MAX_VALUE);
-            startNs = System.nanoTime();
+        if (bandwidth > 0) {
+            dueNs = Math.max(dueNs, System.nanoTime() - MAX_CATCH_UP_NS) + (long) (copied * 1e9 / bandwidth);
+            if (dueNs > System.nanoTime()) {
+                close();
+                boolean _ = context.job().await(() -> System.nanoTime() >= dueNs, Long.MAX_VALUE);
+            }
         }
-        copiedBytes += copied;
-        boolean _ = context.job()
-                .await(
-                        () -> bandwidth == 0 || (System.nanoTime() - startNs) / 1e9 * bandwidth >= copiedBytes,
-                        Long.MAX_VALUE);
+        hasPermit = hasPermit || context.job().await(context.copyPermits()::tryAcquire, Long.MAX_VALUE);
     }
 
     @Override

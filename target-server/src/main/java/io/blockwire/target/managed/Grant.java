@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  *     as happens when the file with its table is broken
  * @param secrets the secrets that were set through the API, or null
  * @param secretsOwner the name of the token that set {@code secrets}, or empty
+ * @param denied whether the host has no access, so that the grant only keeps its secrets
  */
 public record Grant(
         String host,
@@ -25,7 +26,8 @@ public record Grant(
         boolean readOnly,
         boolean needsSecret,
         @Nullable Credentials secrets,
-        String secretsOwner) {
+        String secretsOwner,
+        boolean denied) {
     static Grant decode(StateRow row) {
         Secret target = secretIn(row.text("target-secret"));
         Secret host = secretIn(row.text("secret"));
@@ -35,7 +37,8 @@ public record Grant(
                 row.flag("read-only"),
                 row.flag("needs-secret"),
                 host == null ? null : new Credentials(host, target, null, null),
-                row.text("secret-owner"));
+                row.text("secret-owner"),
+                row.flag("denied"));
     }
 
     private static @Nullable Secret secretIn(String text) {
@@ -60,7 +63,9 @@ public record Grant(
                         ? ""
                         : secrets.target().reveal(),
                 "secret-owner",
-                secretsOwner);
+                secretsOwner,
+                "denied",
+                denied);
     }
 
     /** Returns whether the configuration has a secret for the host. */
@@ -76,6 +81,11 @@ public record Grant(
 
     /** Returns this grant, with {@link #needsSecret} set if the configuration has a secret for the host. */
     Grant markIfSecretIn(Map<String, HostSettings> configured) {
-        return new Grant(host, table, readOnly, needsSecret || hasConfiguredSecret(configured), secrets, secretsOwner);
+        return new Grant(
+                host, table, readOnly, needsSecret || hasConfiguredSecret(configured), secrets, secretsOwner, denied);
+    }
+
+    Grant deny() {
+        return new Grant(host, table, readOnly, needsSecret, secrets, secretsOwner, true);
     }
 }

@@ -58,12 +58,12 @@ final class ImageOperations {
     }
 
     private static void checkNoHosts(VolumeRecord volume, boolean force, String advice) {
-        if (!force && !volume.grants().isEmpty()) {
-            int others = volume.grants().size() - 1;
+        if (!force && !volume.allowed().isEmpty()) {
+            int others = volume.allowed().size() - 1;
             throw new TargetException(
                     ErrorCode.NEEDS_FORCE,
                     "volume " + volume.name() + " admits hosts ("
-                            + volume.grants().getFirst().host() + (others == 0 ? "" : " and " + others + " more")
+                            + volume.allowed().getFirst().host() + (others == 0 ? "" : " and " + others + " more")
                             + "); " + advice);
         }
     }
@@ -97,7 +97,7 @@ final class ImageOperations {
                     old,
                     request.force(),
                     "a host has a cache and queued writes even while it is away, so deny them first, or use --force");
-            lock.update(stored -> stored.with(stored.volume().withGrants(List.of())));
+            lock.update(stored -> stored.with(stored.volume().deny(_ -> true)));
             context.enforce(storage, lock.key()); // the lock keeps hosts from being allowed again
             String image = storage.engine.newImageName(old.name());
             lock.plan(List.of(ImageRef.of(image)));
@@ -105,10 +105,6 @@ final class ImageOperations {
             lock.commit(volume -> volume.withImage(image));
             context.publish(lock.key());
             acceptLoss(lock.key());
-            if (lock.volume().imagesInUse().contains(ImageRef.of(old.image()))) {
-                context.enforce(storage, lock.key());
-                storage.ceph().orElseThrow().empty(old.image());
-            }
         }
         return context.resultFor(request.volume(), true);
     }

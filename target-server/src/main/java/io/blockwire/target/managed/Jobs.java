@@ -48,7 +48,8 @@ final class Jobs {
     }
 
     /**
-     * Starts a job. If the caller's latest running job on that volume has the same request, returns that job instead.
+     * Starts a job. If the caller's latest running job on that volume has the same request, it may return that job
+     * instead.
      */
     Job submit(VolumeRequest request, ApiToken caller) {
         Job job = new Job(request, caller);
@@ -59,6 +60,7 @@ final class Jobs {
             if (stopping) {
                 throw new TargetException(ErrorCode.UNAVAILABLE, "the target is stopping");
             } else if (latest != null
+                    && isJoinable(request)
                     && latest.request().equals(request)
                     && latest.caller().equals(caller)) {
                 return latest;
@@ -75,6 +77,11 @@ final class Jobs {
         }
         threads.execute(() -> run(job));
         return job;
+    }
+
+    /** A change of hosts or limits holds no lock, so another may have reversed it while its job still waits. */
+    private static boolean isJoinable(VolumeRequest request) {
+        return !Set.of(JobKind.ALLOW, JobKind.DENY, JobKind.LIMIT).contains(request.kind());
     }
 
     /** Denials have a limit of their own, so that long copies cannot keep a caller from fencing a host. */

@@ -70,6 +70,7 @@ final class NewImage {
                 OpenSnapshot from = new OpenSnapshot(context.registry(), source, snapshot)) {
             NewImage image = new NewImage(context, lock, name, volume, pacer);
             image.copyFrom(from.io(), List::of);
+            from.checkReads();
             image.syncAndClose();
         }
     }

@@ -26,6 +26,11 @@ final class OpenSnapshot implements Resource {
         return io;
     }
 
+    /** See {@link SnapshotImage#checkReads}. A caller that does not hold the volume's lock must call it last. */
+    void checkReads() {
+        image.checkReads();
+    }
+
     /** Returns the function that names the parts of a range in which this snapshot may differ from an older one. */
     Function<Extent, List<Extent>> differencesFrom(OpenSnapshot older) {
         return range -> {

@@ -13,6 +13,7 @@ import io.blockwire.target.storage.ImageRef;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.SafeText;
 import java.util.Collection;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -245,7 +246,10 @@ final class RecordLock implements Resource {
         job.checkCancelled();
         StoredVolume after = update(before -> {
             StoredVolume next = before.with(change.apply(before.volume()));
-            return next.leftovers().isEmpty() ? next.withLock(null) : next;
+            return next.leftovers().isEmpty()
+                            && imagesToEmpty(storage, next.volume(), lock).isEmpty()
+                    ? next.withLock(null)
+                    : next;
         });
         released = after.lock() == null;
         job.onCommitted();
@@ -299,18 +303,30 @@ final class RecordLock implements Resource {
         }
         registry.serve(key);
         try {
-            if (!stored.leftovers().isEmpty()) {
+            List<String> replaced = imagesToEmpty(storage, stored.volume(), lock);
+            if (!stored.leftovers().isEmpty() || !replaced.isEmpty()) {
                 registry.awaitClosed(storage, key);
                 stored.leftoversInOrder().forEach(storage.engine::remove);
+                replaced.forEach(image -> storage.ceph().orElseThrow().empty(image));
             }
         } catch (FabricException e) {
             update(storage, key, lock, before -> before.withLock(null)); // the leftovers stay listed
             throw e;
         }
         if (!stored.volume().exists()
-                && !registry.hasElsewhere(storage, key, stored.volume().identity())) {
+                && !registry.hasElsewhere(storage, key, stored.volume().identity(), lock.operation())) {
             storage.engine.forget(stored.volume().identity());
         }
         update(storage, key, lock, before -> before.withLeftovers(Set.of()).withLock(null));
+    }
+
+    /** Returns the RBD images that a rollback may have replaced, and that are kept only for their snapshots. */
+    private static List<String> imagesToEmpty(StorageState storage, VolumeRecord volume, StoredVolume.Lock lock) {
+        boolean mayBeRollback = lock.operation() == JobKind.ROLLBACK || lock.operation() == JobKind.RECOVER;
+        return volume.snapshots().stream()
+                .map(snapshot -> snapshot.image().image())
+                .filter(image -> mayBeRollback && storage.ceph().isPresent() && !image.equals(volume.image()))
+                .distinct()
+                .toList();
     }
 }

@@ -274,7 +274,7 @@ final class ServedVolume {
             Map<String, HostSettings> hosts) {
         StorageState home = serving == null ? storage : serving.storage;
         VolumeSpec spec = home.engine.specOf(serving == null ? record.image() : serving.image, record.blockSize());
-        List<Grant> admitted = record.grants().stream()
+        List<Grant> admitted = record.allowed().stream()
                 .filter(grant -> !grant.lacksSecret(hosts))
                 .toList();
         Export export = new Export(

@@ -138,13 +138,22 @@ final class SnapshotOperation {
         }
         // The record's identity is its own, so that removing the record does not remove the volume's reservations.
         VolumeRecord empty = VolumeRecord.planned(name, VolumeRecord.Origin.fresh(volume.blockSize(), ""), 0);
-        return RecordLock.acquire(
+        RecordLock lock = RecordLock.acquire(
                 context.registry(),
                 storage,
                 key,
                 context.job(),
                 operation,
                 found -> found.orElseGet(() -> new StoredVolume(empty, Set.of(), null, null)));
+        // Of two jobs that have each made a first record, in different storages, at least one sees the other's.
+        if (!lock.volume().exists()
+                && context.registry()
+                        .recordsOf(key)
+                        .anyMatch(other -> !other.storage().equals(storage))) {
+            lock.close();
+            throw RecordLock.busy(null);
+        }
+        return lock;
     }
 
     /** Chooses the storage for a configured volume's snapshots: by preference one that can share its blocks. */
@@ -217,6 +226,9 @@ final class SnapshotOperation {
                 SnapshotRecord snapshot = member.snapshot;
                 files.add(NewImage.forSnapshot(context, member.lock, snapshot, pacer));
                 copies.add(running.add(files.getLast().follow(member.volume, snapshot.size(), () -> {})));
+            }
+            while (copies.stream().anyMatch(LiveCopy::mirrorIfFragmented)) {
+                context.job().checkCancelled(); // the other volumes have been written during that copy
             }
             long startNs = System.nanoTime();
             pauseOthers.run();

@@ -9,10 +9,12 @@ import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.text.InputException;
 import java.lang.foreign.MemorySegment;
+import java.util.Iterator;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,14 +58,16 @@ public final class SnapshotReader {
         }
         try (OpenSnapshot nextImage = new OpenSnapshot(registry, found.storage(), next);
                 OpenSnapshot oldImage = old == null ? null : new OpenSnapshot(registry, found.storage(), old)) {
-            if (oldImage == null) {
-                return new Changes(next, null, ImageComparison.compare(null, nextImage.io(), List::of, offset));
-            }
             List<SnapshotRecord> byAge = found.volume().snapshots();
-            Function<Extent, List<Extent>> mayDiffer = byAge.indexOf(old) <= byAge.indexOf(next)
-                    ? nextImage.differencesFrom(oldImage)
-                    : oldImage.differencesFrom(nextImage);
-            return new Changes(next, old, ImageComparison.compare(oldImage.io(), nextImage.io(), mayDiffer, offset));
+            Function<Extent, List<Extent>> mayDiffer = oldImage == null
+                    ? List::of
+                    : byAge.indexOf(old) <= byAge.indexOf(next)
+                            ? nextImage.differencesFrom(oldImage)
+                            : oldImage.differencesFrom(nextImage);
+            ImageComparison.Page page =
+                    ImageComparison.compare(oldImage == null ? null : oldImage.io(), nextImage.io(), mayDiffer, offset);
+            Stream.concat(Stream.of(nextImage), Stream.ofNullable(oldImage)).forEach(OpenSnapshot::checkReads);
+            return new Changes(next, old, page);
         }
     }
 
@@ -83,8 +87,16 @@ public final class SnapshotReader {
             }
         }
         try (OpenSnapshot image = new OpenSnapshot(registry, found.storage(), snapshot)) {
-            extents.forEach(extent -> extent.pieces(ImageIo.CHUNK_BYTES)
-                    .forEach(chunk -> sink.accept(image.io().read(chunk))));
+            Iterator<Extent> chunks = extents.stream()
+                    .flatMap(extent -> extent.pieces(ImageIo.CHUNK_BYTES))
+                    .iterator();
+            while (chunks.hasNext()) {
+                MemorySegment data = image.io().read(chunks.next());
+                if (!chunks.hasNext()) {
+                    image.checkReads(); // without the last chunk, the client knows that the request has failed
+                }
+                sink.accept(data);
+            }
         }
     }
 }

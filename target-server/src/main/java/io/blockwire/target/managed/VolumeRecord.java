@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Predicate;
 
 /**
  * What a storage knows of one volume. Immutable.
@@ -119,6 +120,21 @@ public record VolumeRecord(
 
     public int blockSize() {
         return origin.blockSize;
+    }
+
+    /** Returns the grants that admit their hosts. */
+    public List<Grant> allowed() {
+        return grants.stream().filter(grant -> !grant.denied()).toList();
+    }
+
+    /**
+     * Returns this record with some hosts denied. Those that have secrets keep them, for when they are allowed again.
+     */
+    VolumeRecord deny(Predicate<Grant> which) {
+        return withGrants(grants.stream()
+                .filter(grant -> !which.test(grant) || grant.secrets() != null)
+                .map(grant -> which.test(grant) ? grant.deny() : grant)
+                .toList());
     }
 
     boolean hasImage() {

@@ -8,6 +8,7 @@ import io.blockwire.target.copy.Waits;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.storage.CephStorage;
+import io.blockwire.target.storage.FolderStorage;
 import io.blockwire.target.storage.RecordStore;
 import io.blockwire.target.store.Store;
 import io.blockwire.target.volume.Volume;
@@ -112,8 +113,14 @@ final class VolumeRegistry {
                 .flatMap(storage -> Stream.ofNullable(storage.cached(key)).map(stored -> new Located(storage, stored)));
     }
 
-    /** Returns whether another folder storage has the volume, whose reservations are then still in the state folder. */
-    boolean hasElsewhere(StorageState storage, String key, UUID identity) {
+    /**
+     * Returns whether another folder storage has the volume, whose reservations are then still in the state folder. A
+     * recovery may run before that storage's record has been read, so for it any such record counts.
+     */
+    boolean hasElsewhere(StorageState storage, String key, UUID identity, JobKind operation) {
+        if (operation == JobKind.RECOVER) {
+            return storage.engine instanceof FolderStorage folder && folder.isInAnotherFolder(key);
+        }
         return storage.ceph().isEmpty()
                 && recordsOf(key)
                         .anyMatch(other -> other.storage().ceph().isEmpty()

@@ -80,7 +80,7 @@ final class Inquiry {
     }
 
     private static MemorySegment extendedInquiryData(LogicalUnit unit) {
-        int volatileCache = unit.storeMatches(Store::hasCache) ? VpdPage.V_SUP : 0;
+        int volatileCache = unit.storeMatches(Store::reportsCache) ? VpdPage.V_SUP : 0;
         return VpdPage.extendedInquiryData(VpdPage.ORDSUP | VpdPage.SIMPSUP | VpdPage.LUICLR | volatileCache);
     }
 

@@ -59,7 +59,7 @@ final class ModeCommands {
                 yield ModePage.control(FIXED_CONTROL_FLAGS | selected, ModePage.UNLIMITED_BUSY_TIMEOUT);
             }
             case ModePage.CACHING ->
-                ModePage.of(code, command.channel().volume().store().hasCache() ? ModePage.WCE : 0);
+                ModePage.of(code, command.channel().volume().store().reportsCache() ? ModePage.WCE : 0);
             case ModePage.INFORMATIONAL_EXCEPTIONS_CONTROL -> ModePage.of(code, ModePage.DEXCPT);
             default -> ModePage.of(code, 0);
         };

@@ -19,6 +19,7 @@ import io.blockwire.target.error.TargetException;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,7 +37,13 @@ public final class CephStorage implements Storage {
     private volatile String problem = "this gateway has not reached Ceph yet";
     private volatile Capacity capacity = Capacity.UNKNOWN;
 
-    private record RbdSnapshot(ImageRef ref, RbdStore store) implements SnapshotImage {
+    private record RbdSnapshot(ImageRef ref, RbdStore store, Supplier<RbdStore> opener) implements SnapshotImage {
+        /** A removed snapshot can read as zeroes. Its name is the first thing that the removal takes away. */
+        @Override
+        public void checkReads() {
+            opener.get().close();
+        }
+
         /** A rollback gives a volume another image. RBD compares only snapshots of the same image. */
         @Override
         public List<Extent> mayDifferFrom(SnapshotImage older, Extent range) {
@@ -178,7 +185,8 @@ public final class CephStorage implements Storage {
     @Override
     public SnapshotImage openSnapshot(ImageRef snapshot, int blockSize, long size) {
         checkAvailable();
-        return new RbdSnapshot(snapshot, opener.openSnapshot(pool.withImage(snapshot.image(), snapshot.snapshot())));
+        Supplier<RbdStore> open = () -> opener.openSnapshot(pool.withImage(snapshot.image(), snapshot.snapshot()));
+        return new RbdSnapshot(snapshot, open.get(), open);
     }
 
     @Override

@@ -52,6 +52,11 @@ public final class FolderStorage implements Storage {
                 .collect(Collectors.toSet());
     }
 
+    /** Returns whether the state folder has a record under the key for another storage, even one that is not loaded. */
+    public boolean isInAnotherFolder(String key) {
+        return records.existsElsewhere(key);
+    }
+
     /** Creates the folder and its marker if they are missing. Call it only while the storage has no volumes. */
     public void prepare() {
         try {

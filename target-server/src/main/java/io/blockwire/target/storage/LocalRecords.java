@@ -60,6 +60,12 @@ final class LocalRecords implements RecordStore {
                 .toList();
     }
 
+    /** Returns whether another storage, configured or not, has a record under the key. It lists the state folder. */
+    boolean existsElsewhere(String key) {
+        return state.names(FileStateStore.PRIVATE_PREFIX).stream()
+                .anyMatch(name -> name.endsWith("@" + key + SUFFIX) && !name.startsWith(prefix));
+    }
+
     @Override
     public <T> T read(String key, Function<List<StateRow>, T> decoder) {
         List<StateRow> rows = known.get(key);

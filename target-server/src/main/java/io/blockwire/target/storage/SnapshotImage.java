@@ -15,4 +15,7 @@ public interface SnapshotImage {
      * storage cannot tell, that is the whole range. It may block.
      */
     List<Extent> mayDifferFrom(SnapshotImage older, Extent range);
+
+    /** Throws if what has been read may be wrong, because the snapshot was being removed meanwhile. It may block. */
+    default void checkReads() {}
 }

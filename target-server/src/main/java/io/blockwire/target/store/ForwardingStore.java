@@ -39,6 +39,11 @@ public class ForwardingStore implements Store {
     }
 
     @Override
+    public boolean reportsCache() {
+        return inner.reportsCache();
+    }
+
+    @Override
     public boolean keepsData() {
         return inner.keepsData();
     }

@@ -83,6 +83,14 @@ public interface Store extends Resource {
         return false;
     }
 
+    /**
+     * Whether SCSI hosts are told that there is a write cache. They ask only once, and otherwise never flush. So it is
+     * also true if the volume may move to a store that has a cache.
+     */
+    default boolean reportsCache() {
+        return hasCache();
+    }
+
     /** Whether reads return what was written. If they do not, overlapping operations need no ordering. */
     default boolean keepsData() {
         return true;

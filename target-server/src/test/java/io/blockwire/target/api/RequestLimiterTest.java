@@ -2,8 +2,11 @@ package io.blockwire.target.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.eclipse.jetty.io.ByteArrayEndPoint;
 import org.junit.jupiter.api.Test;
 
 /** Tests the limits on one token's requests. */
@@ -32,5 +35,15 @@ class RequestLimiterTest {
                 .isEqualTo(HttpServers.THREADS / 4);
         limiter.end();
         assertThat(limiter.tryBegin(false)).isTrue();
+    }
+
+    @Test
+    void aTokenKeepsAtMostAQuarterOfTheConnections() {
+        List<ByteArrayEndPoint> connections =
+                Stream.generate(ByteArrayEndPoint::new).limit(65).toList();
+        assertThat(connections.stream().filter(limiter::tryKeep)).hasSize(64);
+        assertThat(limiter.tryKeep(connections.getFirst())).isTrue();
+        connections.getFirst().close();
+        assertThat(limiter.tryKeep(connections.getLast())).isTrue();
     }
 }

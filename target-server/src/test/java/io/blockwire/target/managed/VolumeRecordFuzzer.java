@@ -53,7 +53,7 @@ public final class VolumeRecordFuzzer {
                 FuzzStep.of(
                         volume,
                         "host host=iqn.2026-12.a:b table=web read-only=true needs-secret=false"
-                                + " secret=twelve+bytes target-secret= secret-owner=admin\n",
+                                + " secret=twelve+bytes target-secret= secret-owner=admin denied=false\n",
                         "snapshot name=s uuid=" + ID + " image=db.1 snapshot=s.2 size=512 block=512 created=2\n"),
                 FuzzStep.of(
                         volume,

@@ -37,8 +37,8 @@ class LbaStatusTest extends TargetTestBase {
 
     @Test
     void theAllocatedRunsAreListedAndTheListSaysWhetherItIsComplete() {
-        String first = "1000000000000000" + "07000000" + "00000000";
-        String second = "0010000000000000" + "07000000" + "00000000";
+        String first = "1000000000000000" + "07000000" + "00020000";
+        String second = "0010000000000000" + "07000000" + "00020000";
         assertThat(reply(0, 3, 0)).isEqualTo("02000000" + "02000000" + first + second + "00".repeat(16));
         assertThat(reply(0, 1, 0)).isEqualTo("01000000" + "01000000" + first);
         assertThat(reply(24, 1, 4072)).isEqualTo("00000000" + "02000000" + "00".repeat(16));

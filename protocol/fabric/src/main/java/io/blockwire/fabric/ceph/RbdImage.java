@@ -22,6 +22,9 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** An open RBD image or snapshot. Thread-safe, and its methods may block. I/O goes through an {@link RbdQueue}. */
 public final class RbdImage implements Resource {
+    /** The largest RADOS object of an image. The size of every object is a power of two. */
+    private static final long MAX_OBJECT_BYTES = 32 << 20;
+
     private static final int ID_BYTES = 256;
 
     /** The omap key of the feature bits in an image's header object. The value is 64 bits, little-endian. */
@@ -193,6 +196,9 @@ public final class RbdImage implements Resource {
      * {@code since} is empty, returns the parts whose objects exist, here or in the image that this one is a clone of.
      */
     public List<Extent> changedObjects(String since, Extent range) {
+        // With fast-diff, early releases of Ceph 16 report wrong offsets unless the range starts at an object's
+        // boundary.
+        long start = range.offset() & -MAX_OBJECT_BYTES;
         List<Extent> found = new ArrayList<>();
         handleLock.readLock().lock();
         try (Arena arena = Arena.ofShared()) {
@@ -212,8 +218,8 @@ public final class RbdImage implements Resource {
                     librbd_h.rbd_diff_iterate2(
                             MemorySegment.ofAddress(handle),
                             MemorySegment.ofAddress(Librados.cString(arena, since)),
-                            range.offset(),
-                            range.length(),
+                            start,
+                            range.end() - start,
                             (byte) 1,
                             (byte) 1,
                             callback,

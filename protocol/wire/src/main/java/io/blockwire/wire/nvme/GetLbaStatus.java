@@ -29,6 +29,8 @@ public final class GetLbaStatus {
     private static final int CMPC_INCOMPLETE = 1;
     private static final int CMPC_COMPLETE = 2;
     private static final int NLB = 8;
+    private static final int STATUS = 13;
+    private static final int STATUS_ALLOCATED = 0b010;
     private static final int ATYPE_SHIFT = 24;
     private static final int RL_MASK = 0xFFFF;
 
@@ -51,6 +53,7 @@ public final class GetLbaStatus {
             for (Descriptor descriptor : descriptors) {
                 LittleEndian.put64(data, at, descriptor.lba);
                 LittleEndian.put32(data, at + NLB, (int) (descriptor.blocks - 1));
+                LittleEndian.put8(data, at + STATUS, STATUS_ALLOCATED);
                 at += DESCRIPTOR_LENGTH;
             }
             return data;

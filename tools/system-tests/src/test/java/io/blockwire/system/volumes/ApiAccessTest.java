@@ -143,6 +143,9 @@ class ApiAccessTest extends ManagedVolumeTestBase {
                 .doesNotContain("DHHC");
         assertError(
                 target.as("also").send("POST", "volumes/db/allow", withSecret(Secrets.TARGET)), 403, "not_permitted");
+        assertThat(target.as("also").deny("db").path("hosts")).isEmpty();
+        assertError(
+                target.as("also").send("POST", "volumes/db/allow", withSecret(Secrets.TARGET)), 403, "not_permitted");
         target.as("also").createAndAllow("next", IN_A);
         assertNeedsSecret("next", Secrets.HOST);
         first.post("volumes/db/allow", withSecret(Secrets.TARGET));

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.initiator.BlockDevice;
+import io.blockwire.target.config.Limits;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -96,6 +97,42 @@ class JobFaultTest extends ManagedVolumeTestBase {
         assertThat(target.require("job cancel " + job)).contains("failed", "the job was cancelled");
         assertThat(imagesIn("b")).isEmpty();
         assertThat(api.get("volumes/db").path("storage").asText()).isEqualTo("a");
+    }
+
+    @Test
+    void movesThatSleepForTheirBandwidthDelayNoOtherCopy() throws IOException {
+        target.write("db", 0, StorageContract.random(2 * MIB, 1));
+        for (int i = 0; i < Limits.COPY_JOBS; i++) {
+            api.change("PUT", "volumes/v" + i, "{'from': 'db'}");
+            String job = api.start("POST", "volumes/v" + i + "/move", "{'to': 'b', 'bandwidth': 4096}");
+            RunningTarget.waitUntil(
+                    () -> api.get("jobs/" + job).path("done_bytes").asLong() > 0);
+        }
+        api.snapshot("s", "db");
+        StorageContract.assertSame(api.dataOf("db", "s"), target.dataOf("db"));
+    }
+
+    @Test
+    void undoingAMoveKeepsTheReservationsEvenIfTheSourceIsNotLoaded() throws IOException {
+        try (BlockDevice disk = target.open("db")) {
+            disk.write(0, StorageContract.random(2 * MIB, 1));
+            disk.reservations().register(7);
+        }
+        disks = (op, file) -> isIn("b", file) ? HookedDisks.STALL : HookedDisks.PASS;
+        api.start("POST", "volumes/db/move", "{'to': 'b'}");
+        RunningTarget.waitUntil(() -> !imagesIn("b").isEmpty());
+        Path record = folder.resolve("state/storage@b@db.record");
+        byte[] interrupted = Files.readAllBytes(record);
+        api.get("jobs").findValuesAsText("id").forEach(job -> api.send("POST", "jobs/" + job + "/cancel?wait=0", ""));
+        stop();
+        Files.write(record, interrupted);
+
+        start(TargetFolder.storage("b", "b"));
+        RunningTarget.waitUntil(() -> Files.notExists(record));
+        start(STORAGES);
+        try (BlockDevice disk = target.open("db")) {
+            assertThat(disk.reservations().report().registrants()).hasSize(1);
+        }
     }
 
     @Test

@@ -10,6 +10,8 @@ import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Reservations;
 import io.blockwire.initiator.core.AllocationMap;
+import io.blockwire.target.config.ApiToken;
+import io.blockwire.target.store.Store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -305,6 +307,20 @@ abstract class StorageContract {
         try (BlockDevice disk = target.open("db")) {
             assertThat(disk.reservations().report().type()).contains(Reservations.Type.WRITE_EXCLUSIVE);
         }
+    }
+
+    /** SCSI hosts ask about both only once, and the volume may move to any other storage. */
+    @Test
+    void hostsAreToldOfAWriteCacheAndOfDiscardsThatZero() {
+        api.change("PUT", "volumes/db", IN_MAIN);
+        Store store = target.target
+                .volumes()
+                .directory()
+                .volume(ApiToken.OWNER, "db")
+                .entry()
+                .volume()
+                .store();
+        assertThat(List.of(store.reportsCache(), store.discardZeroes())).containsOnly(true);
     }
 
     @Test
