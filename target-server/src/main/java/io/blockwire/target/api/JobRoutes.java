@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.managed.Job;
@@ -72,6 +73,9 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
         if (host == null && target != null) {
             throw new InputException("'target_secret' needs a 'secret'");
         }
+        ConfigWarnings.forHostName(hostIn(body)).ifPresent(warning -> {
+            throw new InputException(warning);
+        });
         return submit(
                 call,
                 new VolumeRequest.Allow(

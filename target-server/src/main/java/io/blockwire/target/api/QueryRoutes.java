@@ -51,6 +51,7 @@ record QueryRoutes(VolumeDirectory directory, SnapshotReader snapshots, Views vi
     }
 
     Reply volumes(Call call) {
+        call.text("storage").ifPresent(name -> directory.checkStorage(call.caller(), name));
         Stream<VolumeInfo> volumes = directory
                 .volumes(call.caller(), call.text("after").orElse(""))
                 .filter(volume ->

@@ -2,6 +2,7 @@ package io.blockwire.target.api;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.control.Reload;
+import io.blockwire.target.managed.StorageInfo;
 import java.util.List;
 import java.util.Set;
 
@@ -16,6 +17,7 @@ public interface Reloads {
      * @param disconnected a printable line for each controller or session that is disconnected
      * @param warnings a line for each setting that is valid but probably unintended
      * @param offline the configured volumes that are offline afterwards
+     * @param offlineStorages the storages that are offline afterwards
      * @param problems a line for each removed volume that could not be closed, or whose store could not be reopened
      */
     record Report(
@@ -23,6 +25,7 @@ public interface Reloads {
             List<String> disconnected,
             List<String> warnings,
             List<ExportTable.VolumeEntry> offline,
+            List<StorageInfo> offlineStorages,
             List<String> problems) {}
 
     /** Reloads, which may block. If it throws, nothing has changed. {@code caller} is a token's name, for the trace. */

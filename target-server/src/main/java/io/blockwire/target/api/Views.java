@@ -359,6 +359,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 report.offline().stream()
                         .map(entry -> object("volume", entry.name(), "problem", entry.problem()))
                         .toList(),
+                "offline_storages",
+                report.offlineStorages().stream().map(Views::storage).toList(),
                 "problems",
                 report.problems());
     }

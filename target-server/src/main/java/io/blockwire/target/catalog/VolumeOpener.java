@@ -10,6 +10,7 @@ import io.blockwire.fabric.disk.ImageFormat;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.ceph.RbdImageOpener;
 import io.blockwire.target.ceph.RbdStore;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
@@ -197,7 +198,12 @@ final class VolumeOpener {
             Closer claim = undo.add(new Closer());
             resources.takeDescriptor(claim, wasServed);
             DiskFile file;
-            if (existing.isPresent()) {
+            if (existing.isPresent() && !desired.spec().readOnly() && StorageConfig.isSnapshot(path)) {
+                throw new TargetException(
+                        ErrorCode.INVALID,
+                        SafeText.quoted(path.toString())
+                                + " is a snapshot; serve it read-only, or clone it with `blockwire volume create`");
+            } else if (existing.isPresent()) {
                 registerHolder(desired, existing.get(), claim);
                 file = claim.add(
                         DiskFile.open(path, existing.get(), desired.spec().readOnly()));

@@ -33,7 +33,7 @@ public record ApiConfig(Address address, TlsIdentity identity, List<ApiToken> to
         Matcher url = URL.matcher(text.strip());
         if (!url.matches()) {
             throw new InputException(SafeText.quoted(text)
-                    + " is not https://HOST[:PORT]; the API is served on the network only with TLS");
+                    + " is not https://HOST[:PORT], with no path; the API is served on the network only with TLS");
         }
         return Address.parse("nvme+tcp://" + url.group(1) + Objects.toString(url.group(2), ":" + DEFAULT_PORT));
     }

@@ -85,7 +85,7 @@ public record Export(
     public static String checkName(String name) {
         if (!NAME.matcher(name).matches()) {
             throw new InputException(SafeText.quoted(name) + " is not a name; use up to " + Limits.NAME_LENGTH
-                    + " letters, digits, '.', '-' and '_'");
+                    + " letters, digits, '.', '-' and '_', and begin with a letter or digit");
         }
         return name;
     }

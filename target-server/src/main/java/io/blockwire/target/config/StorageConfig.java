@@ -3,6 +3,8 @@ package io.blockwire.target.config;
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,6 +23,9 @@ public record StorageConfig(
     /** The name of the storage that {@code serve --storage} makes, and that a request without a storage uses. */
     public static final String DEFAULT_NAME = "default";
 
+    /** An empty file that tells a storage's folder from the empty mount point of a file system that is not mounted. */
+    public static final String MARKER = ".blockwire-storage";
+
     private static final Pattern POOL = Pattern.compile("(?is)rbd *:(.*)");
 
     /** Parses a folder's path, or {@code rbd:POOL}. A relative path starts at {@code base}. */
@@ -33,6 +38,17 @@ public record StorageConfig(
             throw new InputException("write the path of a folder, or rbd:POOL");
         }
         return new StorageConfig(name, VolumeSpec.resolve(base, source.strip()), null, overcommit);
+    }
+
+    /** Returns whether a file that exists is a snapshot in a storage's folder. It may block. */
+    public static boolean isSnapshot(Path file) {
+        try {
+            Path real = file.toRealPath();
+            return real.toString().matches(".*@[^/]+\\.\\p{XDigit}{15}\\.img")
+                    && Files.exists(real.resolveSibling(MARKER));
+        } catch (IOException e) {
+            return false; // opening the file reports that
+        }
     }
 
     /** Returns the folder's path or the pool's name, as printable text. */

@@ -130,6 +130,7 @@ final class Reloader implements Reloads {
                         .volumeEntries()
                         .filter(volumeEntry -> volumeEntry.volume() == null)
                         .toList(),
+                target.volumes().directory().offlineStorages(),
                 problems);
     }
 

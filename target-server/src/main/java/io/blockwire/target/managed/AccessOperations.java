@@ -2,6 +2,7 @@ package io.blockwire.target.managed;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
@@ -115,12 +116,17 @@ final class AccessOperations {
                 .markIfSecretIn(service.hosts());
         if (request.secrets() == null || request.secrets().equals(grant.secrets())) {
             return grant;
-        } else if (grant.needsSecret()
-                || (withSecrets != null
-                        && !withSecrets.secretsOwner().equals(context.caller().name()))) {
+        } else if (grant.needsSecret()) {
             throw new TargetException(
                     ErrorCode.NOT_PERMITTED,
-                    "host " + host + " has a secret that this token did not set, and so cannot change");
+                    "host " + host + " has its secret in the configuration; change it in its [host.NAME] table");
+        } else if (withSecrets != null
+                && !withSecrets.secretsOwner().equals(context.caller().name())
+                && !context.caller().equals(ApiToken.OWNER)) {
+            throw new TargetException(
+                    ErrorCode.NOT_PERMITTED,
+                    "host " + host + " has a secret that this token did not set; change it with the token that did,"
+                            + " or on the daemon's own machine");
         }
         return new Grant(
                 host,

@@ -5,6 +5,7 @@ import io.blockwire.target.copy.CopyProgress;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.storage.Storage;
+import io.blockwire.wire.text.Sizes;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -51,7 +52,8 @@ final class CopyPacer implements Resource {
                 && capacity.free() < Math.min(MAX_RESERVE_BYTES, capacity.total() * RESERVE_FRACTION)) {
             throw new TargetException(
                     ErrorCode.NO_SPACE,
-                    "storage " + destination.name() + " is too full for the copy; free some space there");
+                    "storage " + destination.name() + " is too full for the copy, which has left it "
+                            + Sizes.format(capacity.free()) + "; free some space there");
         }
     }
 

@@ -97,11 +97,14 @@ final class ImageOperations {
                     old,
                     request.force(),
                     "a host has a cache and queued writes even while it is away, so deny them first, or use --force");
-            lock.update(stored -> stored.with(stored.volume().deny(_ -> true)));
-            context.enforce(storage, lock.key()); // the lock keeps hosts from being allowed again
+
             String image = storage.engine.newImageName(old.name());
             lock.plan(List.of(ImageRef.of(image)));
             NewImage.fillFromSnapshot(context, lock, image, old, storage, snapshot);
+            context.job().checkCancelled();
+            // The hosts are denied only now, so that a copy that fails leaves them their access.
+            lock.update(stored -> stored.with(stored.volume().deny(_ -> true)));
+            context.enforce(storage, lock.key()); // the lock keeps hosts from being allowed again
             lock.commit(volume -> volume.withImage(image));
             context.publish(lock.key());
             acceptLoss(lock.key());

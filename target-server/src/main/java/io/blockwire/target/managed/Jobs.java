@@ -6,10 +6,7 @@ import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
-import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.SafeText;
-import java.time.Instant;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,15 +32,15 @@ final class Jobs {
             EnumSet.of(ErrorCode.CANCELLED, ErrorCode.SYSTEM, ErrorCode.UNAVAILABLE, ErrorCode.BAD_STATE);
 
     private final Executor threads;
-    private final Trace trace;
+    private final VolumeRegistry registry;
     private final Function<Job, Job.Result> work;
     private final Map<UUID, Job> running = new LinkedHashMap<>();
     private final SequencedMap<UUID, Job> finished = new LinkedHashMap<>();
     private boolean stopping;
 
-    Jobs(Executor threads, Trace trace, Function<Job, Job.Result> work) {
+    Jobs(Executor threads, VolumeRegistry registry, Function<Job, Job.Result> work) {
         this.threads = threads;
-        this.trace = trace;
+        this.registry = registry;
         this.work = work;
     }
 
@@ -128,16 +125,7 @@ final class Jobs {
     }
 
     private void report(Job job, String outcome) {
-        String volume = job.request().volume();
-        String text = "token " + job.caller().name() + ": " + job.request() + ": " + outcome;
-        LOG.info("{}", SafeText.printable(text));
-        trace.add(new Trace.Event(
-                Instant.now(),
-                Trace.Kind.VOLUME,
-                "",
-                volume.split("/", -1)[0],
-                VolumeNames.isConfigured(volume) ? volume : volume + "/1",
-                text));
+        registry.report(job.request().volume(), "token " + job.caller().name() + ": " + job.request() + ": " + outcome);
     }
 
     /**

@@ -40,7 +40,11 @@ final class NewImage {
                     return engine.open(name, volume.identity(), volume.blockSize(), volume.size());
                 },
                 late -> late.store().close());
-        io = new ImageIo(image.store(), volume.size(), context.pollers(), "the destination");
+        io = new ImageIo(
+                image.store(),
+                volume.size(),
+                context.pollers(),
+                "storage " + lock.storage().name());
         progress = pacer.into(lock.storage());
         lock.closeFirst(this::close);
     }

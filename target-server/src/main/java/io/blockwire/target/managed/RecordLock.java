@@ -167,6 +167,12 @@ final class RecordLock implements Resource {
                     .filter(after -> lock.equals(after.lock()))
                     .isPresent()) {
                 release(registry, storage, key, lock);
+                registry.report(
+                        seen.volume().name(),
+                        "volume " + seen.volume().name() + ": an interrupted "
+                                + (seen.lock() == null
+                                        ? "operation"
+                                        : EnumNames.name(seen.lock().operation())) + " has been finished or undone");
             }
         } catch (FabricException e) {
             storage.noteRecoveryFailure(

@@ -48,6 +48,8 @@ final class ServedVolume {
      */
     static final long MAX_PAUSE_MS = 8000;
 
+    private static final String REOPENING = "it is being opened on another image";
+
     /** The characters of an NVMe serial number. */
     private static final int SERIAL_LENGTH = 20;
 
@@ -99,6 +101,7 @@ final class ServedVolume {
             return false;
         }
         Located found = registry.isStopping() ? null : locate();
+        registry.storages().forEach(storage -> storage.noteServed(key, found));
         if (found == null) {
             info = null;
             publish(null);
@@ -159,7 +162,7 @@ final class ServedVolume {
                     && !(current.storage.equals(found.storage())
                             && current.image.equals(record.image())
                             && current.volume.identity().equals(record.identity()))) {
-                return "it is being opened on another image";
+                return REOPENING;
             } else if (record.isTruncated()
                     || (current != null && current.volume.store().condition().truncated())) {
                 throw new TargetException(ErrorCode.STORE_CHANGED, "truncated");
@@ -305,7 +308,10 @@ final class ServedVolume {
 
     private void logChange(ExportTable.VolumeEntry next) {
         VolumeInfo last = info;
-        if (!next.problem().equals(last == null ? "" : last.entry().problem())) {
+        String before = last == null || last.entry().problem().equals(REOPENING)
+                ? ""
+                : last.entry().problem();
+        if (!next.problem().equals(before) && !next.problem().equals(REOPENING)) {
             if (next.problem().isEmpty()) {
                 LOG.info("volume {} is online", next.name());
             } else {

@@ -18,12 +18,16 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One configured storage, and this target's copy of its volumes' records. All reads and writes of those records pass
  * through it, so the copy is never older than what this target has seen. Thread-safe.
  */
 final class StorageState {
+    private static final Logger LOG = LoggerFactory.getLogger(StorageState.class);
+
     /** The number of locks that order the accesses to the records. Each lock serves the keys with one hash. */
     private static final int KEY_LOCKS = 64;
 
@@ -44,6 +48,9 @@ final class StorageState {
 
     /** Why recovery last failed, for each record that it has not settled yet. */
     private final Map<String, String> recoveryFailures = new ConcurrentHashMap<>();
+
+    /** Why each volume that another storage's volume of the same name hides is not served, by key. */
+    private final Map<String, String> hidden = new ConcurrentHashMap<>();
 
     private final AtomicLong provisioned = new AtomicLong();
     private volatile StorageConfig config;
@@ -87,6 +94,10 @@ final class StorageState {
         removed = value;
     }
 
+    boolean isOnline() {
+        return problem.isEmpty();
+    }
+
     void setProblem(String text) {
         problem = text;
     }
@@ -109,17 +120,35 @@ final class StorageState {
         recoveryFailures.put(key, text);
     }
 
+    /** Notes whether this storage has a volume under the key that is not the one that is served. */
+    void noteServed(String key, @Nullable Located served) {
+        StoredVolume own = cached(key);
+        if (served == null
+                || own == null
+                || !own.volume().hasImage()
+                || own.volume().identity().equals(served.volume().identity())) {
+            hidden.remove(key);
+            return;
+        }
+        String text = "its volume " + own.volume().name() + " is not served here, because another storage has a volume"
+                + " of that name; other gateways may serve it under the same NQN, so delete one of the two";
+        if (hidden.put(key, text) == null) {
+            LOG.warn("storage {}: {}", name(), text);
+        }
+    }
+
     boolean isIncomplete() {
         return !loaded || !damaged.isEmpty();
     }
 
     StorageInfo info() {
-        boolean online = problem.isEmpty();
+        boolean online = isOnline();
         return new StorageInfo(
                 config,
                 online,
                 online
-                        ? Stream.concat(damaged.values().stream(), recoveryFailures.values().stream())
+                        ? Stream.of(damaged, recoveryFailures, hidden)
+                                .flatMap(texts -> texts.values().stream())
                                 .sorted()
                                 .findFirst()
                                 .orElse("")

@@ -43,6 +43,18 @@ public final class VolumeDirectory {
         return storagesOf(caller).map(StorageState::info).toList();
     }
 
+    public List<StorageInfo> offlineStorages() {
+        return registry.storages().stream()
+                .filter(storage -> !storage.isOnline())
+                .map(StorageState::info)
+                .toList();
+    }
+
+    /** Throws unless the caller has a storage of that name. */
+    public void checkStorage(ApiToken caller, String name) {
+        StorageState _ = storage(caller, name);
+    }
+
     /** Returns the storage of that name. For an empty name, returns the caller's only storage, or the default one. */
     StorageState storage(ApiToken caller, String name) {
         List<StorageState> visible = storagesOf(caller).toList();

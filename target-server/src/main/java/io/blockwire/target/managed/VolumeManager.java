@@ -14,6 +14,7 @@ import io.blockwire.target.storage.FolderStorage;
 import io.blockwire.target.storage.Storage;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.wire.text.SafeText;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,6 +51,10 @@ public final class VolumeManager {
     private final StateStore state;
     private final Map<String, StorageMonitor> monitors = new LinkedHashMap<>();
     private final Map<String, StorageInfo> published = new ConcurrentHashMap<>();
+
+    /** The storages that have records in the state folder, and are not configured. */
+    private volatile List<StorageInfo> unconfigured = List.of();
+
     private volatile CompletableFuture<?> attending = CompletableFuture.completedFuture(null);
 
     /**
@@ -69,26 +74,34 @@ public final class VolumeManager {
     /** Creates a manager, which has no storage until {@link #start}. */
     public VolumeManager(ServiceConfig service, Context context) {
         state = context.state;
-        registry = new VolumeRegistry(service, context.resources, context.publisher);
+        registry = new VolumeRegistry(service, context.resources, context.publisher, context.trace);
         directory = new VolumeDirectory(registry, context.configured);
         snapshots = new SnapshotReader(registry, directory);
-        jobs = new Jobs(context.resources.blocking(), context.trace, this::run);
+        jobs = new Jobs(context.resources.blocking(), registry, this::run);
         engines = config -> Storage.of(config, context.state, context.resources, context.server);
     }
 
     /** Opens the storages and their volumes. It waits for them for a limited time, and they are then opened later. */
     public void start() {
-        ServiceConfig service = registry.service();
-        FolderStorage.namesIn(state).stream()
+        configure(registry.service());
+        unconfigured.forEach(storage -> LOG.warn(
+                "storage {} is offline: {}", SafeText.printable(storage.config().name()), storage.problem()));
+    }
+
+    private List<StorageInfo> findUnconfigured(ServiceConfig service) {
+        return FolderStorage.namesIn(state).stream()
                 .filter(name -> service.management()
                         .storage(name)
                         .filter(storage -> storage.folder() != null)
                         .isEmpty())
-                .forEach(name -> LOG.warn(
-                        "the state folder has volumes of a folder storage named {}, which is not"
-                                + " configured, so they are not served",
-                        SafeText.printable(name)));
-        configure(service);
+                .map(name -> new StorageInfo(
+                        new StorageConfig(name, Path.of(""), null, 0),
+                        false,
+                        "the state folder has its volumes, but no folder is configured under that name; add"
+                                + " its [storage.NAME] table",
+                        Storage.Capacity.UNKNOWN,
+                        0))
+                .toList();
     }
 
     public VolumeDirectory directory() {
@@ -195,6 +208,7 @@ public final class VolumeManager {
         }
         registry.configure(
                 next, monitors.values().stream().map(monitor -> monitor.storage).toList());
+        unconfigured = findUnconfigured(next);
         publishStorages();
         added.forEach(StorageMonitor::start);
         Stream<CompletableFuture<?>> serving = !hostsChanged
@@ -221,8 +235,11 @@ public final class VolumeManager {
             List<StorageState> storages = registry.storages();
             registry.publisher()
                     .publishStorages(
-                            storages.stream()
-                                    .flatMap(storage -> Stream.ofNullable(published.get(storage.name())))
+                            Stream.concat(
+                                            storages.stream()
+                                                    .flatMap(storage ->
+                                                            Stream.ofNullable(published.get(storage.name()))),
+                                            unconfigured.stream())
                                     .toList(),
                             storages.stream().anyMatch(StorageState::isIncomplete));
         }

@@ -11,7 +11,10 @@ import io.blockwire.target.storage.CephStorage;
 import io.blockwire.target.storage.FolderStorage;
 import io.blockwire.target.storage.RecordStore;
 import io.blockwire.target.store.Store;
+import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.volume.Volume;
+import io.blockwire.wire.text.SafeText;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +46,7 @@ final class VolumeRegistry {
 
     private final VolumeResources resources;
     private final ExportPublisher publisher;
+    private final Trace trace;
     private final ExportNames names = new ExportNames();
     private final ConcurrentNavigableMap<String, ServedVolume> served = new ConcurrentSkipListMap<>();
     private final Set<String> offline = ConcurrentHashMap.newKeySet();
@@ -58,7 +62,8 @@ final class VolumeRegistry {
     private volatile boolean stopping;
     private volatile boolean hasLostWrites;
 
-    VolumeRegistry(ServiceConfig service, VolumeResources resources, ExportPublisher publisher) {
+    VolumeRegistry(ServiceConfig service, VolumeResources resources, ExportPublisher publisher, Trace trace) {
+        this.trace = trace;
         this.service = service;
         this.resources = resources;
         this.publisher = publisher;
@@ -75,6 +80,18 @@ final class VolumeRegistry {
 
     ExportPublisher publisher() {
         return publisher;
+    }
+
+    /** Adds a change of a volume to the log and the trace. */
+    void report(String volume, String text) {
+        LOG.info("{}", SafeText.printable(text));
+        trace.add(new Trace.Event(
+                Instant.now(),
+                Trace.Kind.VOLUME,
+                "",
+                volume.split("/", -1)[0],
+                VolumeNames.isConfigured(volume) ? volume : volume + "/1",
+                text));
     }
 
     ExportNames names() {

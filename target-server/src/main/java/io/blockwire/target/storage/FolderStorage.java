@@ -1,5 +1,6 @@
 package io.blockwire.target.storage;
 
+import static io.blockwire.target.config.StorageConfig.MARKER;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.fabric.Closer;
@@ -22,6 +23,7 @@ import io.blockwire.wire.text.SafeText;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.UUID;
@@ -30,8 +32,6 @@ import java.util.stream.Collectors;
 
 /** A folder as a storage. Each image and each snapshot is a sparse raw file in it. Thread-safe. */
 public final class FolderStorage implements Storage {
-    /** An empty file that tells the folder from the empty mount point of a file system that is not mounted. */
-    public static final String MARKER = ".blockwire-storage";
 
     private static final String SUFFIX = ".img";
 
@@ -68,6 +68,10 @@ public final class FolderStorage implements Storage {
                 Files.createFile(folder.resolve(MARKER));
                 DiskFile.syncFolder(folder);
             }
+        } catch (NoSuchFileException e) {
+            throw new TargetException(
+                    ErrorCode.NOT_FOUND,
+                    "the folder " + SafeText.quoted(String.valueOf(folder.getParent())) + " does not exist; create it");
         } catch (IOException e) {
             throw failure("cannot use the folder", folder, e);
         }
@@ -90,7 +94,7 @@ public final class FolderStorage implements Storage {
             throw new TargetException(
                     ErrorCode.UNAVAILABLE,
                     SafeText.quoted(folder.toString()) + " has no file " + MARKER
-                            + "; mount the storage's file system or, if this is the right folder, create that file");
+                            + "; mount the storage's file system, or name the folder that has its images");
         }
     }
 

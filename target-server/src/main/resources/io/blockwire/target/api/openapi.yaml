@@ -646,7 +646,7 @@ components:
         next: {type: string, nullable: true}
     Reload:
       type: object
-      required: [dry_run, changes, disconnected, warnings, offline, problems]
+      required: [dry_run, changes, disconnected, warnings, offline, offline_storages, problems]
       properties:
         dry_run: {type: boolean}
         changes: {type: array, items: {$ref: "#/components/schemas/ReloadChange"}}
@@ -656,6 +656,7 @@ components:
           description: The controllers and sessions that the reload ends.
         warnings: {type: array, items: {type: string}}
         offline: {type: array, items: {$ref: "#/components/schemas/OfflineVolume"}}
+        offline_storages: {type: array, items: {$ref: "#/components/schemas/Storage"}}
         problems: {type: array, items: {type: string}, description: "What went wrong after the changes were made."}
     ReloadChange:
       type: object

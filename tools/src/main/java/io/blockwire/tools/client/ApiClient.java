@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -219,7 +220,10 @@ public final class ApiClient implements Resource {
                 throw new FabricException(
                         "the daemon closed the connection without a response; see its log, and repeat the command");
             }
-            throw unreachable.apply(SafeText.printable(cause.getMessage()));
+            throw unreachable.apply(
+                    cause.getCause() instanceof CertificateException
+                            ? "its certificate is not trusted, or is not for that address"
+                            : SafeText.printable(cause.getMessage()));
         }
     }
 

@@ -70,6 +70,9 @@ public final class ReloadCommand implements Callable<Integer> {
         report.path("offline")
                 .forEach(each -> lines.add("volume " + each.path("volume").asText() + " is offline: "
                         + each.path("problem").asText()));
+        report.path("offline_storages")
+                .forEach(each -> lines.add("storage " + each.path("name").asText() + " is offline: "
+                        + each.path("problem").asText()));
         if (report.path("problems").isEmpty()) {
             lines.add(summary);
         }

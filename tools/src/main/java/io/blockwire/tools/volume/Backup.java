@@ -1,5 +1,7 @@
 package io.blockwire.tools.volume;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.DiskFile;
@@ -17,9 +19,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -38,10 +43,14 @@ final class Backup {
     /** The least time between two syncs of the file and its record. An interrupted run repeats about that much work. */
     private static final long CHECKPOINT_NS = TimeUnit.SECONDS.toNanos(10);
 
+    /** Ends the name of the file in which a whole backup is made, if it replaces an earlier one. */
+    private static final String PARTIAL = ".blockwire-partial";
+
     private final RemoteSnapshot snapshot;
     private final @Nullable RemoteSnapshot base;
     private final Path path;
     private final String quoted;
+    private volatile @Nullable Backup replacement;
     private volatile long doneBytes;
     private long copiedBytes;
     private long lastCheckpointNs = System.nanoTime();
@@ -64,27 +73,33 @@ final class Backup {
 
     /** Returns how far the run has got, from 0 to 1. Any thread may call it. */
     double fractionDone() {
-        return (double) doneBytes / snapshot.size();
+        return (double) Objects.requireNonNullElse(replacement, this).doneBytes / snapshot.size();
     }
 
-    /** With {@code force}, a whole backup may overwrite a file that is not a backup. */
+    /** With {@code force}, a whole backup may overwrite a file that is not a backup of this volume. */
     Result run(boolean force) {
+        if (Files.exists(path) && !Files.isRegularFile(path)) {
+            throw new InputException(quoted + " is not a regular file; name one");
+        }
         Optional<DiskInfo> existing = DiskInfo.of(path);
-        if (existing.filter(DiskInfo::isDevice).isPresent()) {
-            throw new InputException(quoted + " is a block device; name a file");
-        } else if (existing.isEmpty() && base != null) {
+        if (existing.isEmpty() && base != null) {
             throw refusal("does not exist");
         }
+        snapshot.checkReadable(base);
         // The file's lock keeps out other runs, and a target that serves the file.
         try (DiskFile file =
                         existing.isPresent() ? DiskFile.open(path, existing.get(), false) : DiskFile.create(path, 0);
                 FileDisk disk = new FileDisk(path, file)) {
             Optional<BackupRecord> record = BackupRecord.readFor(path);
-            if (record.filter(this::isUnchanged)
-                            .filter(each -> each.uuid().equals(snapshot.uuid()))
-                            .isEmpty()
-                    || base == null) {
-                update(disk, startOf(record, file.info().size(), force));
+            if (base == null
+                    && file.info().size() > 0
+                    && record.filter(this::isOfThisRun).isEmpty()) {
+                checkMayOverwrite(record.orElse(null), force);
+                replace();
+            } else if (record.filter(this::isUnchanged)
+                    .filter(each -> each.uuid().equals(snapshot.uuid()))
+                    .isEmpty()) {
+                update(disk, startOf(record.orElse(null), file.info().size()));
             }
             return new Result(
                     path.toString(), snapshot.name().toString(), snapshot.uuid(), snapshot.size(), copiedBytes);
@@ -104,22 +119,53 @@ final class Backup {
                 && path.toFile().lastModified() == record.modifiedMs();
     }
 
-    /** Returns the offset from which to copy. Throws unless this run may write the file. */
-    private long startOf(Optional<BackupRecord> found, long fileSize, boolean force) {
-        BackupRecord record = found.orElse(null);
-        if (record != null
-                && !record.complete()
+    /** Returns whether the record is that of an interrupted run of the same command. */
+    private boolean isOfThisRun(BackupRecord record) {
+        return !record.complete()
                 && record.uuid().equals(snapshot.uuid())
-                && record.baseUuid().equals(baseUuid())
+                && record.baseUuid().equals(baseUuid());
+    }
+
+    private void checkMayOverwrite(@Nullable BackupRecord record, boolean force) {
+        if (!force
+                && (record == null
+                        || !record.snapshot().startsWith(snapshot.name().volume() + "@"))) {
+            throw new FabricException(quoted
+                    + (record == null
+                            ? " exists, and has no valid record that says it is a backup"
+                            : " is a backup of " + SafeText.printable(record.snapshot()))
+                    + "; name another file, or overwrite it with --force");
+        }
+    }
+
+    /** Makes a whole backup beside the file, and renames it. So a run that fails leaves the earlier backup whole. */
+    private void replace() throws IOException {
+        Path real = path.toRealPath();
+        Path partial = Path.of(real + PARTIAL);
+        Backup beside = new Backup(snapshot, null, partial);
+        replacement = beside;
+        if (BackupRecord.readFor(partial).filter(this::isOfThisRun).isEmpty()) {
+            Files.deleteIfExists(partial);
+        }
+        copiedBytes = beside.run(true).copiedBytes;
+        writeRecord(false);
+        Files.move(partial, real, StandardCopyOption.ATOMIC_MOVE);
+        DiskFile.syncFolder(requireNonNull(real.getParent()));
+        doneBytes = snapshot.size();
+        writeRecord(true);
+        Files.delete(BackupRecord.pathFor(partial));
+    }
+
+    /** Returns the offset from which to copy. Throws unless this run may write the file. */
+    private long startOf(@Nullable BackupRecord record, long fileSize) {
+        if (record != null
+                && isOfThisRun(record)
                 && (fileSize == snapshot.size()
                         || (base != null && fileSize == base.size() && record.doneBytes() == 0))) {
-            return record.doneBytes();
+            // A file that is older than its record has been restored since, and lacks what the record counts.
+            return path.toFile().lastModified() < record.modifiedMs() ? 0 : record.doneBytes();
         } else if (base == null) {
-            if (record == null && fileSize > 0 && !force) {
-                throw new FabricException(quoted
-                        + " exists, and has no valid record that says it is a backup; name another"
-                        + " file, or overwrite it with --force");
-            }
+            return 0;
         } else if (record == null) {
             throw refusal("has no valid record of what it holds");
         } else if (!record.complete()) {
@@ -212,7 +258,7 @@ final class Backup {
                         baseUuid(),
                         snapshot.size(),
                         doneBytes,
-                        complete ? path.toFile().lastModified() : 0)
+                        path.toFile().lastModified())
                 .writeFor(path);
     }
 }

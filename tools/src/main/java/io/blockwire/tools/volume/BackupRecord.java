@@ -24,7 +24,8 @@ import java.util.Optional;
  * @param complete false from before the first write until the last is durable
  * @param baseUuid for an update, the snapshot that the file held before; otherwise empty
  * @param doneBytes the offset up to which the file has the snapshot's data durably
- * @param modifiedMs the modification time of the complete file, which shows whether it has been written since
+ * @param modifiedMs the file's modification time when the record was written, which shows whether it has been written
+ *     since
  */
 record BackupRecord(
         int format,

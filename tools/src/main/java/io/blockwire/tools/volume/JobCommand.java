@@ -2,9 +2,9 @@ package io.blockwire.tools.volume;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.target.daemon.Cli;
+import io.blockwire.tools.client.ApiClient;
 import io.blockwire.tools.client.ApiOptions;
 import java.util.List;
-import java.util.UUID;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -25,9 +25,9 @@ public final class JobCommand {
     }
 
     @Command(name = "cancel", description = "Cancel a job, which then undoes its work.")
-    void cancel(@Parameters(paramLabel = "ID", description = "A job's id.") UUID id, @Mixin ApiOptions api) {
+    void cancel(@Parameters(paramLabel = "ID", description = "A job's id.") String id, @Mixin ApiOptions api) {
         JsonNode _ = api.run(
-                client -> client.send("POST", "jobs/" + id + "/cancel", null),
+                client -> client.send("POST", "jobs/" + ApiClient.encode(id) + "/cancel", null),
                 (job, out) -> VolumeText.jobs(List.of(job), out));
     }
 }

@@ -3,13 +3,17 @@ package io.blockwire.tools.volume;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.disk.Extent;
+import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.copy.ChangedExtent;
 import io.blockwire.target.copy.ImageComparison;
 import io.blockwire.target.managed.SnapshotName;
 import io.blockwire.tools.client.ApiClient;
 import io.blockwire.tools.text.Json;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,6 +56,17 @@ record RemoteSnapshot(ApiClient client, SnapshotName name, String uuid, long siz
             throw new FabricException("the daemon's list of changes does not fit the snapshot");
         }
         return new ImageComparison.Page(extents, end);
+    }
+
+    /** Throws unless this client may read the snapshot's data, and the daemon can open it and {@code old}. */
+    void checkReadable(@Nullable RemoteSnapshot old) {
+        Stream.concat(Stream.of(this), Stream.ofNullable(old)).forEach(each -> {
+            try (InputStream in = each.read(List.of(new Extent(0, Math.min(each.size, Memory.PAGE))))) {
+                in.transferTo(OutputStream.nullOutputStream());
+            } catch (IOException e) {
+                throw new FabricException("the daemon has not sent the data of " + each.name + "; repeat the command");
+            }
+        });
     }
 
     /** Returns the data of the extents, one after the other. The caller must close the stream. */

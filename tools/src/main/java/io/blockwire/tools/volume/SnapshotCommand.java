@@ -12,12 +12,13 @@ import io.blockwire.tools.client.ApiOptions;
 import io.blockwire.tools.text.Json;
 import io.blockwire.tools.text.ProgressLine;
 import io.blockwire.tools.text.Table;
+import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -56,7 +57,17 @@ public final class SnapshotCommand {
                         .toList(),
                 "storage",
                 storage);
-        print(api, client -> api.change(client, "POST", "snapshots", body).path("snapshots"));
+        Map<String, JsonNode> _ = api.run(
+                client -> {
+                    JsonNode job = api.change(client, "POST", "snapshots", body);
+                    return new TreeMap<>(Map.of("changed", job.path("changed"), "snapshots", job.path("snapshots")));
+                },
+                (result, out) -> {
+                    VolumeText.snapshots(requireNonNull(result.get("snapshots")), out);
+                    if (!requireNonNull(result.get("changed")).asBoolean()) {
+                        out.println("no new snapshot was taken, because that name exists");
+                    }
+                });
     }
 
     @Command(name = "list", description = "List the snapshots, oldest first.")
@@ -64,14 +75,9 @@ public final class SnapshotCommand {
             @Parameters(paramLabel = "VOLUME", arity = "0..1", description = "Only this volume's.") @Nullable
                     String volume,
             @Mixin ApiOptions api) {
-        print(
-                api,
-                client -> client.list("snapshots", volume == null ? "" : "volume=" + ApiClient.encode(volume) + "&"));
-    }
-
-    private static void print(ApiOptions api, Function<ApiClient, Iterable<JsonNode>> snapshots) {
+        String query = volume == null ? "" : "volume=" + ApiClient.encode(volume) + "&";
         Map<String, Iterable<JsonNode>> _ = api.run(
-                client -> Map.of("snapshots", snapshots.apply(client)),
+                client -> Map.of("snapshots", client.list("snapshots", query)),
                 (result, out) -> VolumeText.snapshots(requireNonNull(result.get("snapshots")), out));
     }
 
@@ -148,10 +154,15 @@ public final class SnapshotCommand {
                             description = "Copy only the changes since this snapshot, which FILE must hold.")
                     @Nullable
                     String since,
-            @Option(names = "--force", description = "Without --since: overwrite a FILE that is not a backup.")
+            @Option(
+                            names = "--force",
+                            description = "Without --since: overwrite a FILE that is not a backup of this volume.")
                     boolean force,
             @Mixin ApiOptions api) {
         SnapshotName snapshot = SnapshotName.parse(name);
+        if (file.toString().equals("-")) {
+            throw new InputException("a backup cannot go to standard output; name a file");
+        }
         SnapshotName base = since == null ? null : Arguments.sibling(snapshot, since);
         Backup.Result _ = api.run(
                 client -> {

@@ -16,6 +16,7 @@ import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -171,7 +172,7 @@ public final class VolumeCommand {
                         secretIn(targetSecret, host)),
                 (volume, out) -> {
                     VolumeText.line(out, "volume " + name + " admits " + host + (readOnly ? ", read-only" : ""));
-                    VolumeText.attach(volume, out);
+                    VolumeText.attach(volume, host, out);
                 });
     }
 
@@ -188,14 +189,25 @@ public final class VolumeCommand {
             @Parameters(index = "0", paramLabel = "NAME", description = "A volume.") String name,
             @Parameters(index = "1", paramLabel = "HOST", description = HOST) String host,
             @Mixin ApiOptions api) {
-        change(
-                api,
-                "POST",
-                Arguments.volumePath(name) + "/deny",
-                Json.object("host", host),
-                (_, out) -> VolumeText.line(
-                        out,
-                        "volume " + name + " does not admit " + host + ", and has no write of that host in flight"));
+        AtomicBoolean changed = new AtomicBoolean();
+        JsonNode _ = api.run(
+                client -> {
+                    JsonNode job =
+                            api.change(client, "POST", Arguments.volumePath(name) + "/deny", Json.object("host", host));
+                    changed.set(job.path("changed").asBoolean());
+                    return job.path("volume");
+                },
+                (volume, out) -> {
+                    VolumeText.line(
+                            out,
+                            "volume " + name
+                                    + (changed.get()
+                                            ? " no longer admits " + host + ", and has no write of that host in flight"
+                                            : " did not admit " + host + ", so nothing was changed"));
+                    volume.path("hosts")
+                            .forEach(other -> VolumeText.line(
+                                    out, "it still admits " + other.path("host").asText()));
+                });
     }
 
     @Command(name = "move", description = "Move a volume and its snapshots to another storage, while hosts use it.")

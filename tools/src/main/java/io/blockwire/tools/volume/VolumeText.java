@@ -3,6 +3,7 @@ package io.blockwire.tools.volume;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.target.config.Rate;
 import io.blockwire.tools.text.Table;
+import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
@@ -106,7 +107,7 @@ final class VolumeText {
         field(out, "SCSI NAA", text(ids, "naa"));
         field(out, "SCSI serial", text(ids, "scsi_serial"));
         field(out, "SCSI device", text(ids, "scsi_device"));
-        attach(volume, out);
+        attach(volume, "", out);
     }
 
     private static void field(PrintWriter out, String label, String value) {
@@ -115,10 +116,28 @@ final class VolumeText {
         }
     }
 
-    static void attach(JsonNode volume, PrintWriter out) {
-        if (!volume.path("paths").isEmpty()) {
+    /** Prints the commands for the protocols of a host's names, or for all protocols if {@code host} is empty. */
+    static void attach(JsonNode volume, String host, PrintWriter out) {
+        List<JsonNode> grants = volume.path("hosts")
+                .valueStream()
+                .filter(each -> text(each, "host").equalsIgnoreCase(host)
+                        || text(each, "table").equals(host))
+                .toList();
+        List<JsonNode> paths = volume.path("paths")
+                .valueStream()
+                .filter(path -> grants.isEmpty()
+                        || grants.stream()
+                                .anyMatch(each -> Nqn.isValid(text(each, "host"))
+                                        == text(path, "address").startsWith("nvme")))
+                .toList();
+        if (!paths.isEmpty()) {
             out.println("a Linux host attaches it with");
-            volume.path("paths").forEach(path -> line(out, "  " + text(path, "command")));
+            paths.forEach(path -> line(out, "  " + text(path, "command")));
+        } else if (!grants.isEmpty()) {
+            out.println("the daemon has no listener for that host's protocol");
+        }
+        if (grants.stream().anyMatch(each -> each.path("needs_secret").asBoolean())) {
+            out.println("the host needs its secret: --dhchap-secret KEY for NVMe, or CHAP for iSCSI");
         }
     }
 

@@ -51,10 +51,12 @@ class VolumeCommandsIT extends ManagedVolumeDaemonTestBase {
         expectOneLine(run("volume", "delete", "db"), 1, "--force");
         expectOneLine(run("volume", "resize", "db", "--size", "1M"), 2, "never shrinks");
 
+        assertThat(require("volume deny db nqn.2026-12.com.example:typo"))
+                .contains("nothing was changed", "still admits " + TargetFolder.HOST);
         JsonNode status = parse(require("status --json"));
         assertThat(status.path("exports").findValuesAsText("export")).contains("db", "test");
         assertThat(status.path("exports").toString()).contains(TargetFolder.HOST);
-        assertThat(status.path("volumes").findValues("limits").toString()).contains("5000");
+        assertThat(status.path("volumes").findValuesAsText("iops_limit")).containsExactlyInAnyOrder("5000", "0");
         assertThat(status.at("/storages/0/free_bytes").asLong()).isPositive();
         assertThat(require("trace")).contains("token (socket): create snapshot db@monday: done");
         assertThat(run("doctor").out()).contains("storage default");
@@ -90,6 +92,9 @@ class VolumeCommandsIT extends ManagedVolumeDaemonTestBase {
         processes
                 .add(new CheckedApi(gateway.daemon().apiUrl(), "new"))
                 .change("PUT", "volumes/db", "{'size_bytes': 4096}");
+        TargetFolder.configure(folder, TargetFolder.storage("a", "a") + TargetFolder.storage("b", "no/b"));
+        assertThat(require("reload --state-dir=state"))
+                .containsPattern("storage b is offline: the folder '.*/no' does not exist");
         Files.writeString(folder.resolve("blockwire.toml"), "[storage");
         assertThat(gateway.api().send("POST", "reload", "").message())
                 .contains("nothing was changed", "blockwire.toml");

@@ -251,8 +251,10 @@ public final class CephPool implements Resource {
     /** Returns the cluster's usage as {@code ceph df --format json} prints it. */
     public String usageJson() {
         try (Arena arena = Arena.ofConfined()) {
+            // Only the detailed form has the pools' quotas.
             MemorySegment command = arena.allocateFrom(
-                    ValueLayout.ADDRESS, arena.allocateFrom("{\"prefix\":\"df\",\"format\":\"json\"}"));
+                    ValueLayout.ADDRESS,
+                    arena.allocateFrom("{\"prefix\":\"df\",\"detail\":\"detail\",\"format\":\"json\"}"));
             MemorySegment text = arena.allocate(ValueLayout.ADDRESS);
             MemorySegment length = arena.allocate(ValueLayout.JAVA_LONG);
             int result = librados_h.rados_mon_command(

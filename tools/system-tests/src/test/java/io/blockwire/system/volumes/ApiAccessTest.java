@@ -9,6 +9,7 @@ import io.blockwire.initiator.Initiator;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.telemetry.Trace;
 import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.TargetFixture;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.URI;
@@ -170,6 +171,19 @@ class ApiAccessTest extends ManagedVolumeTestBase {
                         .at("/volume/storage")
                         .asText())
                 .isEqualTo("c");
+    }
+
+    @Test
+    void aSnapshotsFileCanBeConfiguredOnlyReadOnly() {
+        start(STORAGES);
+        api.change("PUT", "volumes/db", IN_A);
+        api.snapshot("s", "db");
+        String source = "a/" + imagesIn("a").getLast();
+        TargetFolder.configure(folder, STORAGES + TargetFixture.export("look", source));
+        assertThatThrownBy(target::reload).hasMessageContaining("is a snapshot");
+        TargetFolder.configure(folder, STORAGES + TargetFixture.export("look", source + ",ro"));
+        target.reload();
+        assertThat(api.get("volumes/look%2F1").path("state").asText()).isEqualTo("online");
     }
 
     @Test

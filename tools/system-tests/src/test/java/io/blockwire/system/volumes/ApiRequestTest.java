@@ -129,6 +129,9 @@ class ApiRequestTest extends ManagedVolumeTestBase {
                 api.send("POST", "volumes/my_db/snapshots/s/data", "{'extents': [{'offset': 4194304, 'length': 512}]}"),
                 400,
                 "bad_request");
+        assertError(
+                api.send("POST", "volumes/my_db/allow", "{'host': 'nqn.2026-12.a:*'}"), 400, "bad_request", "wildcard");
+        assertError(api.send("GET", "volumes?storage=c", ""), 404, "not_found");
         assertError(api.send("GET", "volumes?limit=1001", ""), 400, "bad_request");
         assertError(api.send("GET", "volume", ""), 404, "no_such_route");
         assertError(api.send("PATCH", "volumes/my_db", ""), 405, "no_such_route");

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
+import io.blockwire.tools.text.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -90,5 +91,59 @@ class BackupTest extends ManagedVolumeTestBase {
             in.skipNBytes(696 * MIB + 512);
             assertThat(in.readNBytes(512)).isEqualTo(StorageContract.random(512, 3));
         }
+    }
+
+    @Test
+    void aWholeBackupThatFailsLeavesTheEarlierOneAndIsFinishedByRepeatingIt() throws IOException {
+        String whole = "snapshot backup db@new " + file;
+        String before = record();
+        for (long failing : new long[] {0, 2 * MIB}) {
+            disks = (op, _) -> op.kind() == DiskOp.Kind.READ && op.offset() == failing ? Errno.EIO : HookedDisks.PASS;
+            assertThat(target.run(whole).status()).isEqualTo(1);
+            assertThat(record()).isEqualTo(before);
+        }
+        disks = (_, _) -> HookedDisks.PASS;
+        assertThat(file).hasBinaryContent(api.dataOf("db", "old"));
+
+        target.require(whole);
+        assertThat(file).hasBinaryContent(api.dataOf("db", "new"));
+        assertThat(folder.toFile().list()).noneMatch(name -> name.contains("partial"));
+        target.require("snapshot backup db@old " + file + " --since new");
+        assertThat(file).hasBinaryContent(api.dataOf("db", "old"));
+    }
+
+    @Test
+    void anotherVolumesBackupIsOverwrittenOnlyByForce() {
+        api.change("PUT", "volumes/d", IN_A);
+        target.require("snapshot create d@s");
+        assertThat(target.require("snapshot create d@s")).contains("no new snapshot was taken");
+        assertThat(target.run("snapshot backup d@s " + file).err()).contains("is a backup of db@old", "--force");
+        target.require("snapshot backup d@s --force " + file);
+        assertThat(file).hasBinaryContent(new byte[4 * MIB]);
+    }
+
+    @Test
+    void anInterruptedUpdateStartsAgainIfItsFileHasBeenRestored() throws IOException {
+        Files.writeString(
+                Path.of(file + ".blockwire.json"),
+                Json.format(Json.object(
+                        "format",
+                        1,
+                        "complete",
+                        false,
+                        "snapshot",
+                        "db@new",
+                        "uuid",
+                        api.get("volumes/db/snapshots/new").path("uuid"),
+                        "base_uuid",
+                        api.get("volumes/db/snapshots/old").path("uuid"),
+                        "size_bytes",
+                        4 * MIB,
+                        "done_bytes",
+                        3 * MIB,
+                        "modified_ms",
+                        file.toFile().lastModified() + 1)));
+        target.require("snapshot backup db@new " + file + " --since old");
+        assertThat(file).hasBinaryContent(api.dataOf("db", "new"));
     }
 }

@@ -6,11 +6,13 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.linux.Errno;
 import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.Initiator;
 import io.blockwire.target.config.Limits;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -79,6 +81,8 @@ class JobFaultTest extends ManagedVolumeTestBase {
                 api.send("PUT", "volumes/copy", "{'from': 'db@s'}").status() == 200, "this file system shares blocks");
         assertError(api.send("PUT", "volumes/copy", "{'from': 'db'}"), 507, "no_space");
         assertError(api.send("POST", "snapshots", CheckedApi.snapshotsBody("t", "db")), 507, "no_space");
+        assertError(
+                api.send("POST", "volumes/db/snapshots/s/rollback", "{'force': true}"), 507, "no_space", "storage a");
         assertThat(VolumeInventory.of(api, folder)).isEqualTo(before);
     }
 
@@ -128,7 +132,8 @@ class JobFaultTest extends ManagedVolumeTestBase {
         Files.write(record, interrupted);
 
         start(TargetFolder.storage("b", "b"));
-        RunningTarget.waitUntil(() -> Files.notExists(record));
+        RunningTarget.waitUntil(
+                () -> target.trace.toString().contains("an interrupted move has been finished or undone"));
         start(STORAGES);
         try (BlockDevice disk = target.open("db")) {
             assertThat(disk.reservations().report().registrants()).hasSize(1);
@@ -138,7 +143,12 @@ class JobFaultTest extends ManagedVolumeTestBase {
     @Test
     void denyIsAnsweredOnlyWhenTheHostsWritesHaveEnded() throws IOException {
         AtomicBoolean stalled = new AtomicBoolean();
-        try (BlockDevice disk = target.open("db")) {
+        // Closing the disk waits until the denied write has timed out.
+        try (Initiator host = Initiator.builder()
+                        .hostNqn(TargetFolder.HOST)
+                        .timeout(Duration.ofSeconds(4))
+                        .build();
+                BlockDevice disk = host.open(target.uriOf("db"))) {
             disks = (_, _) -> {
                 stalled.set(true);
                 return HookedDisks.STALL;
@@ -172,6 +182,21 @@ class JobFaultTest extends ManagedVolumeTestBase {
         Files.move(folder.resolve("away"), image);
         RunningTarget.waitUntil(
                 () -> api.get("volumes/missing").path("state").asText().equals("online"));
+    }
+
+    @Test
+    void aVolumeThatIsHiddenByAnothersNameIsReported() throws IOException {
+        Path record = folder.resolve("state/storage@a@db.record");
+        stop();
+        Files.move(record, folder.resolve("away"));
+        start(STORAGES);
+        api.change("PUT", "volumes/db", IN_A.replace("'a'", "'b'"));
+        stop();
+        Files.move(folder.resolve("away"), record);
+        start(STORAGES);
+        assertThat(api.get("storages").findValuesAsText("problem"))
+                .filteredOn(text -> text.contains("volume db is not served here"))
+                .hasSize(1);
     }
 
     @Test

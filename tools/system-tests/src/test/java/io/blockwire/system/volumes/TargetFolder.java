@@ -3,7 +3,7 @@ package io.blockwire.system.volumes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.target.storage.FolderStorage;
+import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TestCertificate;
 import java.io.ByteArrayInputStream;
@@ -88,7 +88,7 @@ public final class TargetFolder {
     /** Returns the names of the images and snapshots in a folder storage. */
     static List<String> imagesIn(Path storage) {
         return Stream.of(storage.toFile().list())
-                .filter(name -> !name.equals(FolderStorage.MARKER))
+                .filter(name -> !name.equals(StorageConfig.MARKER))
                 .sorted()
                 .toList();
     }

@@ -68,9 +68,17 @@ public final class VolumeInventory {
 
     /** Returns the pool's managed images and their snapshots, including the images in its trash. */
     public static List<String> imagesIn(CephTestCluster ceph) {
-        return Stream.of(ceph.rbd("ls", "--long"), ceph.rbd("trash", "ls", "--all"))
-                .flatMap(out -> new String(out, UTF_8).lines())
-                .filter(line -> line.contains("blockwire."))
+        // Ceph 16's `rbd ls --long` would list the snapshots too, but sometimes crashes.
+        Stream<String> images = new String(ceph.rbd("ls"), UTF_8).lines().filter(name -> name.startsWith("blockwire."));
+        return Stream.concat(
+                        images.flatMap(name -> Stream.concat(
+                                Stream.of(name),
+                                new String(ceph.rbd("snap", "ls", name), UTF_8)
+                                        .lines()
+                                        .skip(1))),
+                        new String(ceph.rbd("trash", "ls", "--all"), UTF_8)
+                                .lines()
+                                .filter(line -> line.contains("blockwire.")))
                 .toList();
     }
 }
