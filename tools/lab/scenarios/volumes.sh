@@ -16,6 +16,7 @@ manage() {
 # allow_and_attach VOLUME: attaches the volume, sets DISK and CONTROLLER, and checks what `show` promises of the disk.
 allow_and_attach() {
   manage volume allow "$1" "${HOST[1]}" --json >"$WORK/$1.json"
+  # shellcheck disable=SC2034 # attach reads it, and then defers a disconnect for this subsystem too
   NQN=$(jq -r .identifiers.nqn "$WORK/$1.json") attached=''
   attach rdma "$ADDRESS" --keep-alive-tmo 1200
   expect "the UUID" "$(<"/sys/block/${DISK##*/}/uuid")" "$(jq -r .identifiers.uuid "$WORK/$1.json")"

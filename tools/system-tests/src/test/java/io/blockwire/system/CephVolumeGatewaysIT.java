@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /**
  * Tests managed volumes on two gateways of one Ceph pool. The system property {@code blockwire.test.release} may name
@@ -32,6 +33,7 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
  */
 @Tag("ceph")
 @Timeout(600)
+@Isolated("other tests kill gateways of the same pool")
 class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
     private static final String SIZE = "{'storage': 'pool', 'size_bytes': 4194304}";
 
@@ -44,7 +46,13 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
                         + TargetFolder.storage("pool", "rbd:rbd")
                         + TargetFolder.storage("local", "local")
                         + more);
-        return serve(folder.resolve(name));
+        Gateway gateway = serve(folder.resolve(name));
+        processes.defer(
+                () -> { // a gateway that stops in order frees its place in the pool
+                    gateway.daemon().process().destroy();
+                    gateway.daemon().process().onExit().join();
+                });
+        return gateway;
     }
 
     private static void waitUntil(BooleanSupplier condition) {
@@ -129,6 +137,7 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
                                 "kill -STOP " + b.daemon().process().pid())))
                         .status())
                 .isZero();
+        processes.defer(b::kill);
         assertThat(a.api().deny("db").path("hosts")).isEmpty();
         assertThat(log()).contains("fenc");
         waitUntil(() -> a.api().get("volumes/db").path("operation").isNull());

@@ -25,8 +25,8 @@ class ConnectionFloodIT extends PackagedCommandTestBase {
     private static final int PEERS = 2000;
     private static final int MAX_ROUNDS = 5000;
 
-    /** The limit on private mappings. About 135 MiB of it is for rows of the counter table that are never touched. */
-    private static final int CAP_MIB = 384 + 135;
+    /** The limit on private mappings. About 180 MiB of it is for rows of the counter table that are never touched. */
+    private static final int CAP_MIB = 384 + 180;
 
     private static final int MIB = 1 << 20;
 

@@ -15,12 +15,14 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /**
  * Runs the simulation. {@code -Dblockwire.seeds=FIRST-LAST} selects the seeds. {@code -Dblockwire.events=FOLDER} saves
  * each seed's events, so that two builds can be compared with {@code diff -r}.
  */
 @Tag("system")
+@Isolated("it counts the threads and file descriptors of the whole process")
 class SimulationTest {
 
     @TempDir
