@@ -24,8 +24,9 @@ import java.util.stream.Stream;
 
 /**
  * Records what a kill and a cut of power would leave of a {@link TargetFolder}, at each write of a state file and at
- * each write and sync of an image. After a cut of power, an image has the data of its last sync. Thread-safe: all those
- * operations pass through its lock.
+ * each write and sync of an image. After a cut of power, an image has the data of its last sync. It does not see the
+ * sync of a folder, so it takes a file's creation or deletion as durable at once. Thread-safe: all those operations
+ * pass through its lock.
  */
 final class CrashRecorder {
     private static final List<String> FOLDERS = List.of("state", "a", "b");
