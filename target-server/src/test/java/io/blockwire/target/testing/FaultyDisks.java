@@ -2,7 +2,6 @@ package io.blockwire.target.testing;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.linux.Epoll;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,11 +17,10 @@ import java.util.function.Predicate;
  * A wrapper around the real disk queue of a poller (I/O loop). The wrapper fails, shortens or delays the operations
  * that a test selects. The test's thread owns it, since that thread runs the poller's loop.
  */
-public final class FaultyDisks implements DiskQueue {
+public final class FaultyDisks extends WrappingDiskQueue {
     /** The kind of every operation that was submitted, in order. */
     public final List<DiskOp.Kind> log = new ArrayList<>();
 
-    private final DiskQueue real;
     private final List<DiskOp> held = new ArrayList<>();
     private final Deque<Runnable> results = new ArrayDeque<>();
     private final Map<DiskOp.Kind, Integer> errors = new EnumMap<>(DiskOp.Kind.class);
@@ -32,7 +30,7 @@ public final class FaultyDisks implements DiskQueue {
     private long maxTransferBytes = Long.MAX_VALUE;
 
     public FaultyDisks(DiskQueue real) {
-        this.real = real;
+        super(real);
     }
 
     /** Returns a predicate that matches the operations on {@code file}. */
@@ -116,25 +114,5 @@ public final class FaultyDisks implements DiskQueue {
     @Override
     public int flush() {
         return real.flush() + results.size();
-    }
-
-    @Override
-    public String engine() {
-        return real.engine();
-    }
-
-    @Override
-    public int depthPerFile() {
-        return real.depthPerFile();
-    }
-
-    @Override
-    public void registerWith(Epoll epoll) {
-        real.registerWith(epoll);
-    }
-
-    @Override
-    public void close() {
-        real.close();
     }
 }

@@ -2,11 +2,11 @@ package io.blockwire.system.lab;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.target.Environment;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.testing.WrappingDiskQueue;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -19,12 +19,11 @@ import java.util.stream.Stream;
  */
 public final class FsyncSkippingTarget {
     /** A disk queue that completes each sync at the next poll, and passes all other operations to the real queue. */
-    private static final class SynclessQueue implements DiskQueue {
-        private final DiskQueue real;
+    private static final class SynclessQueue extends WrappingDiskQueue {
         private final Queue<DiskOp> syncs = new ArrayDeque<>();
 
         SynclessQueue(DiskQueue real) {
-            this.real = real;
+            super(real);
         }
 
         @Override
@@ -48,26 +47,6 @@ public final class FsyncSkippingTarget {
         @Override
         public int flush() {
             return real.flush() + syncs.size();
-        }
-
-        @Override
-        public String engine() {
-            return real.engine();
-        }
-
-        @Override
-        public int depthPerFile() {
-            return real.depthPerFile();
-        }
-
-        @Override
-        public void registerWith(Epoll epoll) {
-            real.registerWith(epoll);
-        }
-
-        @Override
-        public void close() {
-            real.close();
         }
     }
 

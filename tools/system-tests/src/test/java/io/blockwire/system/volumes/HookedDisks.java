@@ -2,8 +2,8 @@ package io.blockwire.system.volumes;
 
 import io.blockwire.fabric.disk.DiskOp;
 import io.blockwire.fabric.disk.DiskQueue;
-import io.blockwire.fabric.linux.Epoll;
 import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.WrappingDiskQueue;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,13 +13,12 @@ import java.util.List;
  * A poller's disk queue that asks a test what to do with each operation. The poller's thread owns it, and calls the
  * hook.
  */
-final class HookedDisks implements DiskQueue {
+final class HookedDisks extends WrappingDiskQueue {
     static final int PASS = 0;
 
     /** The operation waits, and the hook is asked again. */
     static final int STALL = -1;
 
-    private final DiskQueue real;
     private final Hook hook;
     private final List<DiskOp> waiting = new ArrayList<>();
 
@@ -29,7 +28,7 @@ final class HookedDisks implements DiskQueue {
     }
 
     HookedDisks(DiskQueue real, Hook hook) {
-        this.real = real;
+        super(real);
         this.hook = hook;
     }
 
@@ -56,25 +55,5 @@ final class HookedDisks implements DiskQueue {
     @Override
     public int flush() {
         return real.flush() + waiting.size();
-    }
-
-    @Override
-    public String engine() {
-        return real.engine();
-    }
-
-    @Override
-    public int depthPerFile() {
-        return real.depthPerFile();
-    }
-
-    @Override
-    public void registerWith(Epoll epoll) {
-        real.registerWith(epoll);
-    }
-
-    @Override
-    public void close() {
-        real.close();
     }
 }
