@@ -4,5 +4,6 @@ module io.blockwire.bindings {
     exports io.blockwire.bindings.ceph to io.blockwire.fabric;
     exports io.blockwire.bindings.libc to io.blockwire.fabric;
     exports io.blockwire.bindings.rdma to io.blockwire.fabric;
+    exports io.blockwire.bindings.ssl to io.blockwire.fabric;
     exports io.blockwire.bindings.x86_64 to io.blockwire.fabric;
 }

@@ -21,6 +21,8 @@ module io.blockwire.fabric {
             io.blockwire.initiator;
     exports io.blockwire.fabric.pool to
             io.blockwire.initiator;
+    exports io.blockwire.fabric.tls to
+            io.blockwire.initiator;
     exports io.blockwire.fabric.rdma to
             io.blockwire.initiator;
 }

@@ -9,6 +9,7 @@ module io.blockwire.wire {
             io.blockwire.fabric,
             io.blockwire.initiator;
     exports io.blockwire.wire.auth to
+            io.blockwire.fabric,
             io.blockwire.initiator;
     exports io.blockwire.wire.iwarp to
             io.blockwire.fabric;

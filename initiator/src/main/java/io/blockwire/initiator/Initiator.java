@@ -39,7 +39,8 @@ public sealed interface Initiator extends AutoCloseable permits Host {
     BlockDevice open(String... uris) throws DeviceException;
 
     /**
-     * Lists the subsystems that a target offers to this host, from the target's discovery log.
+     * Lists the subsystems that a target offers to this host, from the target's discovery log. The log's referrals
+     * are followed one step, which finds the other gateways of a Ceph pool. A referral that cannot be followed is left out.
      *
      * @param address the address of any of the target's listeners
      * @return a URI, without an NSID, for each subsystem on each listener
@@ -70,6 +71,7 @@ public sealed interface Initiator extends AutoCloseable permits Host {
 
         private @Nullable Path secretFile;
         private @Nullable Path targetSecretFile;
+        private @Nullable Path tlsKeyFile;
 
         private Builder() {}
 
@@ -186,6 +188,19 @@ public sealed interface Initiator extends AutoCloseable permits Host {
             return this;
         }
 
+        /**
+         * Encrypts every connection with TLS 1.3, discovery included. The initiator then never sends plain text, and
+         * refuses {@code nvme+rdma} addresses. It needs the system's {@code libssl.so.3}. The file is read for each new
+         * connection, and may hold an old and a new key.
+         *
+         * @param file a file with one key on each line, in the format of {@code nvme gen-tls-key}
+         * @return this builder
+         */
+        public Builder tlsKeyFile(Path file) {
+            tlsKeyFile = file;
+            return this;
+        }
+
         private static int milliseconds(Duration time) {
             InputException.checkRange("a timeout in milliseconds", time.toMillis(), 10, TimeUnit.DAYS.toMillis(1));
             return (int) time.toMillis();
@@ -195,12 +210,14 @@ public sealed interface Initiator extends AutoCloseable permits Host {
          * Creates the initiator.
          *
          * @return the initiator, which the caller must close
-         * @throws IllegalArgumentException if a secret file cannot be read, or holds no key
+         * @throws IllegalArgumentException if a secret file or TLS key file cannot be read, or holds no key
+         * @throws UnsupportedOperationException if this machine is not supported, or lacks the libssl that TLS needs
          */
         public Initiator build() {
             return new Host(
                     (keepAliveMs == 0 ? options : options.withTimes(keepAliveMs, options.timeoutMs()))
-                            .withSecrets(secretFile, targetSecretFile),
+                            .withSecrets(secretFile, targetSecretFile)
+                            .withTlsKeyFile(tlsKeyFile),
                     provider::open,
                     true);
         }

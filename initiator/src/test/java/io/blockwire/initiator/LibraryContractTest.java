@@ -87,8 +87,7 @@ class LibraryContractTest {
                 ? peer.toString()
                 : resources
                         .add(Target.start(
-                                TargetConfig.embedded(
-                                                transport.address(),
+                                transport.targetConfig(
                                                 CephTestCluster.isEnabled()
                                                         ? rbdVolume(new RbdSource(
                                                                 "rbd",
@@ -251,7 +250,7 @@ class LibraryContractTest {
             return;
         }
         try (Initiator second =
-                new Host(transport.hostOptions().withNqn("nqn.2026-12.com.example:other"), () -> provider, false)) {
+                new Host(transport.hostOptions().withNqn(TransportFixture.OTHER_HOST), () -> provider, false)) {
             BlockDevice other = second.open(uri);
             other.reservations().register(2);
             other.reservations().acquire(2, Reservations.Type.EXCLUSIVE_ACCESS);

@@ -3,6 +3,7 @@ package io.blockwire.target;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.ExportRows;
@@ -25,6 +26,7 @@ import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.managed.VolumeManager;
+import io.blockwire.target.referral.ReferralTable;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.target.runtime.PollerPlacement;
@@ -91,6 +93,7 @@ public final class Target implements Resource {
     private final LocalDiskMonitor diskMonitor;
     private final ExportRows exportRows;
     private final ServedExports exports = new ServedExports(this::onExports);
+    private final ReferralTable referrals = new ReferralTable();
     private final Catalog catalog;
     private final VolumeManager volumes;
     private final Reconfiguration reconfiguration;
@@ -113,6 +116,9 @@ public final class Target implements Resource {
         this.environment = environment;
         CounterTable table = environment.table();
         ServiceConfig service = config.service();
+        if (service.usesTls()) {
+            TlsLibrary.load();
+        }
         try (Closer setUp = new Closer()) {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));
@@ -195,6 +201,7 @@ public final class Target implements Resource {
     }
 
     private CoreContext createCoreContext(RateLimitedPeerLog log, IdentityStore identityStore, int pollers) {
+        HostRegistry hosts = new HostRegistry(pollers);
         return new CoreContext(
                 conductor,
                 environment.threads().apply(executors.authExecutor),
@@ -202,10 +209,12 @@ public final class Target implements Resource {
                 log::info,
                 identityStore::identityOf,
                 new HostAccess(
+                        hosts,
                         log::info,
                         new LruCounterRows(environment.table(), CounterSubject.REFUSAL, Limits.STATUS_LIST_ENTRIES)),
                 new ReservationCoordinator(conductor),
-                new HostRegistry(pollers),
+                hosts,
+                referrals,
                 pollers);
     }
 
@@ -214,6 +223,7 @@ public final class Target implements Resource {
                 new PollerContexts(executors.diskContexts),
                 environment.state(),
                 identityStore,
+                referrals,
                 descriptors,
                 blocking,
                 environment.threads().apply(executors.saver));

@@ -11,6 +11,7 @@ import io.blockwire.tools.demo.DemoCommand;
 import io.blockwire.tools.doctor.DoctorCommand;
 import io.blockwire.tools.host.DiscoverCommand;
 import io.blockwire.tools.host.InfoCommand;
+import io.blockwire.tools.key.KeyCommand;
 import io.blockwire.tools.status.StatusCommand;
 import io.blockwire.tools.top.TopCommand;
 import io.blockwire.tools.trace.TraceCommand;
@@ -41,6 +42,7 @@ public final class Main {
             DoctorCommand.class,
             ReloadCommand.class,
             CheckConfigCommand.class,
+            KeyCommand.class,
             BenchCommand.class,
             CompareCommand.class,
             DiscoverCommand.class,

@@ -100,24 +100,32 @@ record AdminQueries(Controller controller) {
         }
     }
 
+    /** The NVM subsystems in a discovery log, and the other discovery subsystems that it refers to. */
+    record Discovered(Set<VolumeUri> subsystems, Set<VolumeUri> referrals) {}
+
     /**
-     * Returns the subsystems in the discovery log, and starts again if the log changes while it is read. An entry with
+     * Reads the discovery log, and starts again if the log changes while it is read. An entry with
      * a wildcard address is given the address {@code askedAt}, at which the host reached the target.
      */
-    List<VolumeUri> subsystems(Address askedAt) {
+    Discovered discover(Address askedAt) {
         int record = DiscoveryLog.RECORD_LENGTH;
         for (int attempt = 0; attempt < DISCOVERY_ATTEMPTS; attempt++) {
             MemorySegment header = log(LogPage.DISCOVERY, 0, record);
             int count = Math.clamp(DiscoveryLog.count(header), 0, MAX_ENTRIES);
-            Set<VolumeUri> found = new LinkedHashSet<>();
+            Discovered found = new Discovered(new LinkedHashSet<>(), new LinkedHashSet<>());
             // Read one buffer at a time, so that a false entry count cannot cause a huge allocation.
             for (int done = 0; done < count * record; done += AdminQueue.BUFFER_BYTES) {
                 log(LogPage.DISCOVERY, record + done, Math.min(count * record - done, AdminQueue.BUFFER_BYTES))
                         .elements(MemoryLayout.sequenceLayout(record, ValueLayout.JAVA_BYTE))
-                        .forEach(entry -> DiscoveryLog.decode(entry, askedAt).ifPresent(found::add));
+                        .forEach(entry -> {
+                            DiscoveryLog.decode(entry, DiscoveryLog.Subtype.NVM, askedAt)
+                                    .ifPresent(found.subsystems::add);
+                            DiscoveryLog.decode(entry, DiscoveryLog.Subtype.REFERRAL, askedAt)
+                                    .ifPresent(found.referrals::add);
+                        });
             }
             if (DiscoveryLog.generation(log(LogPage.DISCOVERY, 0, record)) == DiscoveryLog.generation(header)) {
-                return List.copyOf(found);
+                return found;
             }
         }
         throw new FabricException("the target's discovery log keeps changing; name the NQN in the URI");

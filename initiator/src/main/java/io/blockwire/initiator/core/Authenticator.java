@@ -8,7 +8,6 @@ import io.blockwire.wire.auth.AuthException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhchapHost;
 import io.blockwire.wire.nvme.AuthCommand;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Status;
 import io.blockwire.wire.text.InputException;
 import java.lang.foreign.MemorySegment;
@@ -22,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Authenticator {
     private final HostOptions options;
     private final String subsystem;
+    private final boolean discovery;
 
     /** The credentials with which the admin queue last authenticated, or null if the target did not require any. */
     private @Nullable Credentials adminCredentials;
@@ -35,7 +35,8 @@ final class Authenticator {
         MemorySegment run(String what, MemorySegment sqe, MemorySegment data, boolean toTarget);
     }
 
-    Authenticator(HostOptions options, String subsystem) {
+    Authenticator(HostOptions options, String subsystem, boolean discovery) {
+        this.discovery = discovery;
         this.options = options;
         this.subsystem = subsystem;
     }
@@ -49,7 +50,7 @@ final class Authenticator {
     void onConnected(CommandQueue.ConnectResult connected, boolean admin, CommandRunner queue) {
         SecretFiles secrets = options.secrets();
         if (!connected.authenticationRequired()) {
-            if (admin && secrets != null && secrets.target() != null && !subsystem.equals(Nqn.DISCOVERY)) {
+            if (admin && secrets != null && secrets.target() != null && !discovery) {
                 throw authenticationError(
                         "the target does not prove itself: it has no secret for host " + options.nqn());
             }

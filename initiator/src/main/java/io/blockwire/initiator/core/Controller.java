@@ -9,7 +9,6 @@ import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Feature;
 import io.blockwire.wire.nvme.Identify;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.Property;
 import java.lang.foreign.MemorySegment;
@@ -57,13 +56,13 @@ final class Controller implements Resource {
     private int lastQid;
 
     /** Connects the admin queue, and enables the controller. It takes ownership of the association, even on failure. */
-    Controller(Association association, String nqn, Host host) {
+    Controller(Association association, String nqn, boolean discovery, Host host) {
         this.host = host;
         this.nqn = nqn;
         this.association = association;
         options = host.options;
-        authenticator = new Authenticator(options, nqn);
-        int keepAliveMs = nqn.equals(Nqn.DISCOVERY) ? 0 : options.keepAliveMs();
+        authenticator = new Authenticator(options, nqn, discovery);
+        int keepAliveMs = discovery ? 0 : options.keepAliveMs();
         try (Closer undo = new Closer()) {
             undo.defer(() -> onQueueClosed(0));
             admin = undo.add(new AdminQueue(association, keepAliveMs, options.commandTimeoutMs(), host.clock));
@@ -88,7 +87,7 @@ final class Controller implements Resource {
                             MIN_READY_TIMEOUT_MS,
                             Math.max(MIN_READY_TIMEOUT_MS, options.commandTimeoutMs())));
             info = ControllerInfo.decode(identify(Identify.CNS_CONTROLLER, 0), cap);
-            maxIoQueues = nqn.equals(Nqn.DISCOVERY) ? 0 : negotiateQueueCount();
+            maxIoQueues = discovery ? 0 : negotiateQueueCount();
             Closer _ = undo.transfer();
         }
     }

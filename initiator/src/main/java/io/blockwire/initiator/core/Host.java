@@ -8,15 +8,18 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.fabric.rdma.RdmaProvider;
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
 import io.blockwire.initiator.NamespaceInfo;
 import io.blockwire.initiator.rdma.RdmaHostTransport;
 import io.blockwire.initiator.tcp.TcpAssociation;
+import io.blockwire.initiator.tcp.TlsConnector;
 import io.blockwire.initiator.transport.Association;
 import io.blockwire.initiator.transport.ClockAndThreads;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.nvme.Status;
 import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
@@ -44,11 +47,15 @@ public final class Host implements Initiator {
 
     private static final int MAX_CHOICES_IN_MESSAGE = 8;
 
+    /** The most referrals of a discovery log that are followed. */
+    private static final int MAX_REFERRALS = 64;
+
     final HostOptions options;
     final ClockAndThreads clock;
 
     private final Supplier<RdmaProvider> provider;
     private final boolean ownsProvider;
+    private final @Nullable TlsConnector tls;
     private final Closer resources = new Closer();
     private final Set<NvmeBlockDevice> devices = ConcurrentHashMap.newKeySet();
 
@@ -77,6 +84,9 @@ public final class Host implements Initiator {
     public Host(HostOptions options, Supplier<RdmaProvider> provider, boolean ownsProvider, ClockAndThreads clock) {
         try {
             Platform.check();
+            if (options.tlsKeyFile() != null) {
+                TlsLibrary.load();
+            }
         } catch (FabricException e) {
             throw new UnsupportedOperationException(e.getMessage(), e);
         }
@@ -84,6 +94,7 @@ public final class Host implements Initiator {
         this.provider = provider;
         this.ownsProvider = ownsProvider;
         this.clock = clock;
+        tls = options.tlsKeyFile() == null ? null : new TlsConnector(options.tlsKeyFile(), options.nqn(), clock);
         keepAliveThread = clock.newThread("bw-initiator", this::keepAlive);
         keepAliveThread.start();
     }
@@ -115,6 +126,7 @@ public final class Host implements Initiator {
                 .distinct()
                 .toList();
         InputException.checkRange("the number of paths", parsed.size(), 1, PathSet.MAX_PATHS);
+        parsed.forEach(uri -> checkTransport(uri.address()));
         checkOpen();
         NvmeBlockDevice device = new NvmeBlockDevice(PathSet.open(this, parsed), closing -> {
             devices.remove(closing);
@@ -138,17 +150,30 @@ public final class Host implements Initiator {
     public List<String> discover(String address) throws DeviceException {
         checkOpen();
         try {
-            return discover(Address.parse(address)).stream()
+            AdminQueries.Discovered first = discover(Address.parse(address), Nqn.DISCOVERY);
+            return Stream.concat(
+                            first.subsystems().stream(),
+                            first.referrals().stream().limit(MAX_REFERRALS).flatMap(this::subsystemsAt))
                     .map(VolumeUri::toString)
+                    .distinct()
                     .toList();
         } catch (FabricException e) {
             throw IoErrors.of(e);
         }
     }
 
-    private List<VolumeUri> discover(Address address) {
-        try (Controller discovery = connect(address, Nqn.DISCOVERY)) {
-            return new AdminQueries(discovery).subsystems(address);
+    private AdminQueries.Discovered discover(Address address, String nqn) {
+        try (Controller discovery = connect(address, nqn, true)) {
+            return new AdminQueries(discovery).discover(address);
+        }
+    }
+
+    /** Returns the subsystems that a referral leads to, or none if this host cannot use that discovery subsystem now. */
+    private Stream<VolumeUri> subsystemsAt(VolumeUri referral) {
+        try {
+            return discover(referral.address(), requireNonNull(referral.nqn())).subsystems().stream();
+        } catch (FabricException | InputException e) {
+            return Stream.empty();
         }
     }
 
@@ -171,22 +196,27 @@ public final class Host implements Initiator {
                 uri.nqn() != null
                         ? uri.nqn()
                         : onlyOne(
-                                discover(uri.address()).stream()
+                                discover(uri.address(), Nqn.DISCOVERY).subsystems().stream()
                                         .map(each -> String.valueOf(each.nqn()))
                                         .distinct()
                                         .toList(),
-                                "subsystem for host " + options.nqn()));
+                                "subsystem for host " + options.nqn()),
+                false);
     }
 
-    private Controller connect(Address address, String nqn) {
+    private Controller connect(Address address, String nqn, boolean discovery) {
         try {
-            Controller controller = new Controller(associate(address), nqn, this);
+            Controller controller =
+                    new Controller(associate(address, nqn), nqn, discovery || nqn.equals(Nqn.DISCOVERY), this);
             synchronized (controllers) {
                 controllers.add(controller);
             }
             return controller;
         } catch (NvmeException e) {
             throw e;
+        } catch (TlsConnector.RefusedException e) {
+            throw new NvmeException(
+                    "cannot connect to " + address + ": " + e.getMessage(), Status.AUTHENTICATION_REQUIRED);
         } catch (FabricException e) {
             throw new FabricException("cannot connect to " + address + ": " + e.getMessage(), e.errno());
         }
@@ -196,7 +226,8 @@ public final class Host implements Initiator {
      * Creates an association, which takes a reference to the shared transports. Call {@link #release} after closing the
      * association.
      */
-    private Association associate(Address address) {
+    private Association associate(Address address, String subsystem) {
+        checkTransport(address);
         InetSocketAddress remote = SocketAddresses.resolve(address.forInitiator());
         synchronized (this) {
             if (closed) {
@@ -207,9 +238,17 @@ public final class Host implements Initiator {
             }
             Association association = address.needsRdma()
                     ? requireNonNull(rdma).associate(remote)
-                    : new TcpAssociation(remote, options.headerDigest(), options.dataDigest(), clock);
+                    : new TcpAssociation(remote, subsystem, options.headerDigest(), options.dataDigest(), tls, clock);
             references++;
             return association;
+        }
+    }
+
+    /** Throws if the host has a TLS key, and the address's transport cannot carry TLS. */
+    private void checkTransport(Address address) {
+        if (tls != null && address.needsRdma()) {
+            throw new InputException(address
+                    + " cannot carry TLS, and a host with a TLS key sends no plain text; use an nvme+tcp:// address");
         }
     }
 

@@ -2,9 +2,11 @@ package io.blockwire.initiator.core;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.rdma.PathSettings;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param keepAliveMs the keep-alive timeout (KATO), or 0 to disable keep-alives
  * @param timeoutMs how long an operation may take, including reconnects and retries
  * @param secrets the DH-HMAC-CHAP secrets, or null if the host has none
+ * @param tlsKeyFile the file with the host's TLS keys, or null if it connects in plain text
  * @param rdmaPath the network settings of RDMA connections
  */
 public record HostOptions(
@@ -26,6 +29,7 @@ public record HostOptions(
         boolean headerDigest,
         boolean dataDigest,
         @Nullable SecretFiles secrets,
+        @Nullable Path tlsKeyFile,
         PathSettings rdmaPath) {
     private static final long FENCE_MARGIN_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
@@ -34,7 +38,7 @@ public record HostOptions(
      */
     public static HostOptions defaults() {
         UUID id = Platform.machineUuid("host");
-        return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null, PathSettings.DEFAULT);
+        return new HostOptions(Nqn.ofUuid(id), id, 10_000, 60_000, false, false, null, null, PathSettings.DEFAULT);
     }
 
     /**
@@ -69,11 +73,13 @@ public record HostOptions(
                 headerDigest,
                 dataDigest,
                 secrets,
+                tlsKeyFile,
                 rdmaPath);
     }
 
     public HostOptions withTimes(int newKeepAliveMs, int newTimeoutMs) {
-        return new HostOptions(nqn, id, newKeepAliveMs, newTimeoutMs, headerDigest, dataDigest, secrets, rdmaPath);
+        return new HostOptions(
+                nqn, id, newKeepAliveMs, newTimeoutMs, headerDigest, dataDigest, secrets, tlsKeyFile, rdmaPath);
     }
 
     /**
@@ -86,15 +92,29 @@ public record HostOptions(
 
     /** Returns a copy that requires these CRC32C digests on NVMe/TCP connections. */
     public HostOptions withDigests(boolean header, boolean data) {
-        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, header, data, secrets, rdmaPath);
+        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, header, data, secrets, tlsKeyFile, rdmaPath);
     }
 
     public HostOptions withSecrets(@Nullable Path host, @Nullable Path target) {
         return new HostOptions(
-                nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, SecretFiles.checked(host, target), rdmaPath);
+                nqn,
+                id,
+                keepAliveMs,
+                timeoutMs,
+                headerDigest,
+                dataDigest,
+                SecretFiles.checked(host, target),
+                tlsKeyFile,
+                rdmaPath);
+    }
+
+    /** Returns a copy that connects only with TLS, unless {@code file} is null. Throws if the file holds no key. */
+    public HostOptions withTlsKeyFile(@Nullable Path file) {
+        Optional.ofNullable(file).ifPresent(TlsKey::read);
+        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, secrets, file, rdmaPath);
     }
 
     public HostOptions withRdmaPath(PathSettings path) {
-        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, secrets, path);
+        return new HostOptions(nqn, id, keepAliveMs, timeoutMs, headerDigest, dataDigest, secrets, tlsKeyFile, path);
     }
 }

@@ -7,6 +7,7 @@ import io.blockwire.fabric.linux.FdWaiter;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.fabric.linux.MemoryMapping;
 import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.net.ByteStream;
 import io.blockwire.fabric.net.Checksum;
 import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.net.TcpSocket;
@@ -14,6 +15,7 @@ import io.blockwire.fabric.nvmetcp.PduReader;
 import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.fabric.tls.TlsStream;
 import io.blockwire.initiator.transport.QueueConnection;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.nvme.Cqe;
@@ -44,6 +46,8 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     private static final Receiver NO_RECEIVER = (_, _) -> {};
 
     private final TcpSocket socket;
+    private final @Nullable TlsStream tls;
+    private final ByteStream stream;
     private final MemoryMapping memory;
 
     /** The address of the SQEs, one for each command slot. */
@@ -83,8 +87,12 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
      */
     private volatile boolean outputWaits;
 
+    /** Whether TLS holds input that the socket no longer shows. It is shared like {@link #outputWaits}. */
+    private volatile boolean inputWaits;
+
     private long requests;
     private boolean endedByPeer;
+    private boolean closed;
     private @Nullable String failure;
 
     /** The transfer state of one command. */
@@ -124,9 +132,12 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
         }
     }
 
-    TcpQueueConnection(TcpSocket socket, Spec spec, int digests) {
+    /** Takes ownership of the socket, and of {@code tls}, which is null for plain text. */
+    TcpQueueConnection(TcpSocket socket, @Nullable TlsStream tls, Spec spec, int digests) {
         super(spec.depth());
         this.socket = socket;
+        this.tls = tls;
+        stream = tls == null ? socket : tls;
         requestedDigests = digests;
         inCapsule = spec.inCapsule();
         memory = MemoryMapping.plain(INPUT_BYTES + OUTPUT_BYTES + Cqe.LENGTH + (long) spec.depth() * Sqe.LENGTH);
@@ -141,6 +152,8 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
                 checksum,
                 this);
         outputQueue = new SocketOutputQueue(socket, new Extent(memory.address() + INPUT_BYTES, OUTPUT_BYTES));
+        reader.useStream(stream);
+        outputQueue.useStream(stream);
         writer = new PduWriter(outputQueue, checksum);
         slots = IntStream.range(0, spec.depth()).mapToObj(Slot::new).toArray(Slot[]::new);
         Pdu.putInitialisation(Memory.ALL, writer.header(), digests, 0); // MAXR2T 0: one R2T per command at a time
@@ -190,7 +203,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
             long result = outputQueue.flush();
             // Ignore a socket that the target has closed: poll() reports that, after reading the target's last PDUs.
             if (result < 0 && result != TcpSocket.CLOSED) {
-                onEnd(TcpSocket.describe(result));
+                onEnd(stream.failureText(result));
             }
         } while (outputQueue.isEmpty() && !(solicited.isEmpty() && unsent.isEmpty()));
         if (outputWaits == outputQueue.isEmpty()) {
@@ -259,6 +272,9 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
     public boolean poll(Receiver newReceiver) {
         receiver = newReceiver;
         boolean drained = reader.read();
+        if (inputWaits != reader.hasBufferedInput()) {
+            inputWaits = reader.hasBufferedInput();
+        }
         if (failure != null) {
             throw new FabricException(failure);
         }
@@ -411,7 +427,7 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public void await(int wakeFd, int timeoutMs) {
-        readiness.await(socket.fd(), outputWaits, wakeFd, timeoutMs);
+        readiness.await(socket.fd(), outputWaits, wakeFd, inputWaits ? 0 : timeoutMs);
     }
 
     @Override
@@ -421,7 +437,8 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public String describe() {
-        return "TCP" + ((requestedDigests & Pdu.HDGST) != 0 ? ", header digest" : "")
+        return "TCP" + (tls == null ? "" : ", " + tls.psk())
+                + ((requestedDigests & Pdu.HDGST) != 0 ? ", header digest" : "")
                 + ((requestedDigests & Pdu.DDGST) != 0 ? ", data digest" : "");
     }
 
@@ -432,6 +449,11 @@ final class TcpQueueConnection extends QueueConnection implements PduReader.Hand
 
     @Override
     public void close() {
+        if (tls != null && !closed) {
+            tls.finishOutput();
+            tls.close();
+        }
+        closed = true;
         socket.close();
         memory.close();
     }

@@ -60,7 +60,7 @@ class TcpQueueConnectionTest {
     private void connect(int agreedDigests) throws IOException {
         try (ServerSocketChannel server = ServerSocketChannel.open().bind(new InetSocketAddress("127.0.0.1", 0))) {
             TcpAssociation association = new TcpAssociation(
-                    (InetSocketAddress) server.getLocalAddress(), true, true, ClockAndThreads.SYSTEM);
+                    (InetSocketAddress) server.getLocalAddress(), "", true, true, null, ClockAndThreads.SYSTEM);
             QueueConnection.Spec spec = new QueueConnection.Spec(
                     1, 4, 1, new Extent(buffers.address(), buffers.byteSize()), 4096, 1, 30_000);
             CompletableFuture<QueueConnection> opening = CompletableFuture.supplyAsync(() -> association.open(spec));

@@ -8,18 +8,23 @@ import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.target.managed.Job;
+import io.blockwire.target.managed.SecurityChange;
 import io.blockwire.target.managed.SnapshotName;
 import io.blockwire.target.managed.VolumeManager;
 import io.blockwire.target.managed.VolumeRequest;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Network;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.eclipse.jetty.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
 
@@ -67,7 +72,8 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     }
 
     CompletableFuture<Reply> allow(Call call) {
-        JsonFields body = call.json("host", "read_only", "secret", "target_secret");
+        JsonFields body =
+                call.json("host", "read_only", "secret", "target_secret", "tls_keys", "allow_plain_text", "addresses");
         Secret host = secretIn(body, "secret");
         Secret target = secretIn(body, "target_secret");
         if (host == null && target != null) {
@@ -82,7 +88,31 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
                         call.volume(),
                         hostIn(body),
                         body.flag("read_only"),
-                        host == null ? null : new Credentials(host, target, null, null)));
+                        new SecurityChange(
+                                host == null ? null : new Credentials(host, target, null, null),
+                                body.has("tls_keys")
+                                        ? body.texts("tls_keys").stream()
+                                                .map(JobRoutes::tlsKey)
+                                                .toList()
+                                        : null,
+                                body.has("allow_plain_text")
+                                        ? body.texts("allow_plain_text").stream()
+                                                .map(Address.Scheme::parse)
+                                                .collect(Collectors.toSet())
+                                        : null,
+                                body.has("addresses")
+                                        ? body.texts("addresses").stream()
+                                                .map(Network::parse)
+                                                .toList()
+                                        : null)));
+    }
+
+    private static TlsKey tlsKey(String text) {
+        try {
+            return TlsKey.parse(text);
+        } catch (InputException e) {
+            throw new InputException("a key in 'tls_keys' " + e.getMessage());
+        }
     }
 
     private static String hostIn(JsonFields body) {

@@ -60,6 +60,10 @@ final class JsonFields {
         return new InputException("'" + name + "' is missing");
     }
 
+    boolean has(String name) {
+        return object.hasNonNull(name);
+    }
+
     Optional<String> text(String name) {
         return field(name, JsonNode::isTextual, "a string").map(JsonNode::asText);
     }

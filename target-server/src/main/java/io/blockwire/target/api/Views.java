@@ -3,6 +3,7 @@ package io.blockwire.target.api;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.VolumeMonitor;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.Rate;
@@ -139,7 +140,12 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 ports.get().stream()
                         .filter(port -> info.export().isOn(port.configured()))
                         .map(port -> object(
-                                "address", port.address().toString(), "command", AttachCommand.of(port, info.export())))
+                                "address",
+                                port.address().toString(),
+                                "command",
+                                AttachCommand.of(port, info.export()),
+                                "tls_command",
+                                AttachCommand.forTlsHost(port, info.export()).orElse(null)))
                         .toList());
     }
 
@@ -164,14 +170,16 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                         host,
                         "",
                         export.isReadOnlyFor(host),
-                        settings.containsKey(host) && settings.get(host).credentials() != null,
-                        null,
+                        HostSecurity.of(host, settings, null).parts(),
+                        HostSecurity.NONE,
                         "",
                         false)))
                 .toList();
     }
 
     private Object grant(Grant grant) {
+        Map<String, HostSettings> settings = directory.configuration().hosts();
+        HostSecurity security = HostSecurity.of(grant.host(), settings, null).orElse(grant.security());
         return object(
                 "host",
                 grant.host(),
@@ -180,12 +188,18 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 "read_only",
                 grant.readOnly(),
                 "needs_secret",
-                grant.needsSecret() || grant.secrets() != null,
+                grant.configured().contains(HostSecurity.Part.SECRET) || security.credentials() != null,
+                "tls_keys",
+                security.tlsFingerprints(),
+                "allow_plain_text",
+                security.plainTextNames(),
+                "addresses",
+                security.networkNames(),
                 "problem",
-                grant.lacksSecret(directory.configuration().hosts())
-                        ? "it is refused, because its secret is not in the configuration; restore the"
-                                + " secret, or as an admin allow the host again"
-                        : null);
+                grant.missingPart(settings)
+                        .map(part -> "it is refused, because its " + part + " is not in the configuration; restore the "
+                                + part + ", or as an admin allow the host again")
+                        .orElse(null));
     }
 
     private static Object identifiers(VolumeInfo info) {
@@ -327,6 +341,12 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 settings.names().stream().sorted().toList(),
                 "has_secret",
                 settings.credentials() != null,
+                "tls_keys",
+                settings.security().tlsFingerprints(),
+                "allow_plain_text",
+                settings.security().plainTextNames(),
+                "addresses",
+                settings.security().networkNames(),
                 "limits",
                 limits(settings.rate()),
                 "queue_depth",

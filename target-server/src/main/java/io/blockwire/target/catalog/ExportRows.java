@@ -123,7 +123,13 @@ public final class ExportRows {
             HostSettings settings = host.getValue();
             CounterRow row = table.add(
                     CounterSubject.HOST,
-                    Map.of("host", host.getKey(), "secret", String.valueOf(settings.credentials() != null)));
+                    Map.of(
+                            "host",
+                            host.getKey(),
+                            "secret",
+                            String.valueOf(settings.credentials() != null),
+                            "tls_keys",
+                            String.join(" ", settings.security().tlsFingerprints())));
             row.set(Counter.IOPS_LIMIT, settings.rate().iops());
             row.set(Counter.BANDWIDTH_LIMIT, settings.rate().bandwidth());
             row.set(Counter.DEPTH, settings.queueDepth() == HostSettings.UNLIMITED ? 0 : settings.queueDepth());

@@ -8,6 +8,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ProcessLimits;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
+import io.blockwire.target.referral.ReferralTable;
 import io.blockwire.target.state.StateStore;
 import io.blockwire.target.volume.PollerContexts;
 import java.util.concurrent.Executor;
@@ -38,13 +39,14 @@ public record VolumeResources(
             PollerContexts pollers,
             StateStore records,
             IdentityStore identities,
+            ReferralTable referrals,
             ResourceBudget descriptors,
             Executor blocking,
             Executor saver) {
         return new VolumeResources(
                 pollers,
                 new VolumeStateStore(records, saver),
-                new RbdImageOpener(identities::identityOf, blocking),
+                new RbdImageOpener(identities::identityOf, referrals, blocking),
                 descriptors,
                 blocking);
     }

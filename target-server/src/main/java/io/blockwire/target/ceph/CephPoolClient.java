@@ -7,6 +7,7 @@ import io.blockwire.fabric.ceph.SharedMap;
 import io.blockwire.fabric.linux.ThreadFactories;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
+import io.blockwire.target.referral.ReferralTable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
@@ -21,14 +22,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A reference-counted Ceph client of one pool, with the threads that run its {@link Gateway} and poll the sizes of its
- * images. It is thread-safe.
+ * A reference-counted Ceph client of one pool, with the threads that run its {@link Gateway}, poll the sizes of its
+ * images and exchange listeners with the other gateways. It is thread-safe.
  */
 final class CephPoolClient implements Blocklist {
     private static final Logger LOG = LoggerFactory.getLogger(CephPoolClient.class);
 
     /** The least time between two measurements of one image's allocated bytes, in polls of the images' sizes. */
     private static final int POLLS_BETWEEN_MEASUREMENTS = 20;
+
+    /** The time between two exchanges of listeners with the other gateways, in polls of the images' sizes. */
+    private static final int POLLS_BETWEEN_EXCHANGES = 4;
 
     /** Further queries of which blocks are allocated wait, so that hosts cannot make the target start threads. */
     private static final int QUERY_THREADS = 4;
@@ -62,7 +66,7 @@ final class CephPoolClient implements Blocklist {
     private int references = 1;
 
     /** Takes ownership of {@code pool}. The caller holds the first reference. {@code uuid} names the gateway. */
-    CephPoolClient(CephPool pool, String uuid) {
+    CephPoolClient(CephPool pool, String uuid, ReferralTable referrals) {
         this.pool = pool;
         sharedMap = pool.openSharedMap(SharedGatewayState.OBJECT);
         gateway = new Gateway(
@@ -73,6 +77,7 @@ final class CephPoolClient implements Blocklist {
                 wakeUps::release);
         blockingCalls.execute(this::refreshSizes);
         blockingCalls.execute(this::measureAllocations);
+        blockingCalls.execute(() -> exchangeListeners(new SharedListeners(sharedMap, pool.address(), referrals)));
         Thread.ofPlatform().name("bw-gateway").daemon().start(this::run);
     }
 
@@ -107,6 +112,20 @@ final class CephPoolClient implements Blocklist {
                 }
             }
         }
+    }
+
+    private void exchangeListeners(SharedListeners listeners) {
+        for (long poll = 0; !ended.isDone(); poll++) {
+            try {
+                if (poll % POLLS_BETWEEN_EXCHANGES == 1) {
+                    listeners.exchange();
+                }
+            } catch (FabricException e) {
+                LOG.debug("{}", e.getMessage()); // the heartbeat fails too, and reports the error
+            }
+            LockSupport.parkNanos(Gateway.HEARTBEAT_NS);
+        }
+        listeners.close();
     }
 
     /** Measures one image at each poll, so that the cost does not grow with the number of images. */

@@ -6,6 +6,7 @@ import io.blockwire.fabric.ceph.CephPool;
 import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.fabric.ceph.RbdImage;
 import io.blockwire.target.config.RbdSource;
+import io.blockwire.target.referral.ReferralTable;
 import io.blockwire.target.reservation.Reservations;
 import io.blockwire.wire.text.SafeText;
 import java.util.Map;
@@ -34,6 +35,7 @@ public final class RbdImageOpener {
     private static final long CLOSE_TIMEOUT_MS = 5000;
 
     private final Function<String, UUID> identities;
+    private final ReferralTable referrals;
     private final Executor blocking;
 
     /** One connector for each combination of Ceph settings, pool and RADOS namespace. */
@@ -74,7 +76,8 @@ public final class RbdImageOpener {
     }
 
     /** {@code identities} maps a name to a UUID that stays the same after a restart. */
-    public RbdImageOpener(Function<String, UUID> identities, Executor blocking) {
+    public RbdImageOpener(Function<String, UUID> identities, ReferralTable referrals, Executor blocking) {
+        this.referrals = referrals;
         this.identities = identities;
         this.blocking = blocking;
     }
@@ -166,7 +169,7 @@ public final class RbdImageOpener {
         try (Closer undo = new Closer()) {
             CephPool pool = undo.add(CephPool.open(source.settings(), source.pool(), source.namespace()));
             CephPoolClient client =
-                    new CephPoolClient(pool, identities.apply(connectorKey).toString());
+                    new CephPoolClient(pool, identities.apply(connectorKey).toString(), referrals);
             Closer _ = undo.transfer();
             return client;
         }

@@ -32,7 +32,7 @@ final class SharedGatewayState {
     private static final String VERSION = "version";
 
     /** The omap key of the {@link MemberTable}. */
-    private static final String MEMBER_TABLE = "roster";
+    static final String MEMBER_TABLE = "roster";
 
     /** With a gateway id appended, the omap key of that gateway's heartbeat count and acknowledged version. */
     private static final String HEARTBEAT = "beat.";
@@ -88,11 +88,16 @@ final class SharedGatewayState {
                         Stream.of(VERSION, MEMBER_TABLE), imageIds.stream().map(imageId -> RESERVATIONS + imageId))
                 .toList());
         version = number(all.getOrDefault(VERSION, "0"));
-        members = decode(all, MEMBER_TABLE, MemberTable::decode).orElseGet(MemberTable::new);
+        members = membersIn(all);
         reservationRecords.clear();
         imageIds.forEach(imageId -> reservationRecords.put(
                 imageId,
                 decode(all, RESERVATIONS + imageId, ReservationRecord::decode).orElse(ReservationRecord.NONE)));
+    }
+
+    /** Returns the member table among some of the omap's keys and values. */
+    static MemberTable membersIn(Map<String, String> values) {
+        return decode(values, MEMBER_TABLE, MemberTable::decode).orElseGet(MemberTable::new);
     }
 
     private static <T> Optional<T> decode(Map<String, String> all, String key, Function<List<StateRow>, T> decoder) {
@@ -105,8 +110,7 @@ final class SharedGatewayState {
      * Reads the Ceph client addresses of the gateways that are members now. Any thread may call it, and it may block.
      */
     static Set<String> readActiveClients(SharedMap map) {
-        MemberTable table = decode(map.get(List.of(MEMBER_TABLE)), MEMBER_TABLE, MemberTable::decode)
-                .orElseGet(MemberTable::new);
+        MemberTable table = membersIn(map.get(List.of(MEMBER_TABLE)));
         return table.activeIds().stream().map(table::clientOf).collect(Collectors.toSet());
     }
 

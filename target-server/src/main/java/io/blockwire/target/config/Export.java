@@ -1,6 +1,5 @@
 package io.blockwire.target.config;
 
-import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
@@ -28,7 +27,7 @@ import java.util.stream.Stream;
  * @param readOnlyHosts the admitted hosts that may only read
  * @param anyHost whether every host is admitted
  * @param listeners the listeners on which the export is served; empty for all listeners
- * @param secrets the secrets that hosts need for this export alone, by NQN or IQN. Only a managed volume has any
+ * @param security what hosts need for this export alone, by NQN or IQN. Only a managed volume has any
  */
 public record Export(
         String name,
@@ -41,7 +40,7 @@ public record Export(
         boolean anyHost,
         Set<Address> listeners,
         ModelAndSerial modelAndSerial,
-        Map<String, Credentials> secrets) {
+        Map<String, HostSecurity> security) {
     public static final String NQN_PREFIX = "nqn.2026-12.io.blockwire:";
     public static final String DEFAULT_NQN = NQN_PREFIX + "default";
 

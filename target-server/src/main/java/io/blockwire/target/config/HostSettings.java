@@ -5,24 +5,28 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The secrets and limits of one host, which apply on every export. Immutable.
+ * The security and limits of one host, which apply on every export. Immutable.
  *
  * @param names the host's NQN, its IQN or both; the two names share the limits
- * @param credentials the host's secrets, or null if it is admitted by name without authentication
+ *
  * @param queueDepth the most commands in flight on one of the host's queues, or {@link #UNLIMITED}
  * @param connections the most connections that the host may have, or {@link #UNLIMITED}
  */
-public record HostSettings(
-        Set<String> names, @Nullable Credentials credentials, Rate rate, int queueDepth, int connections) {
+public record HostSettings(Set<String> names, HostSecurity security, Rate rate, int queueDepth, int connections) {
     public static final int UNLIMITED = Integer.MAX_VALUE;
 
     /** Returns the settings for a host without secrets or limits. */
     public static HostSettings defaults(Set<String> names) {
-        return new HostSettings(names, null, Rate.NONE, UNLIMITED, UNLIMITED);
+        return new HostSettings(names, HostSecurity.NONE, Rate.NONE, UNLIMITED, UNLIMITED);
     }
 
-    public HostSettings with(Credentials secrets) {
-        return new HostSettings(names, secrets, rate, queueDepth, connections);
+    public HostSettings with(HostSecurity newSecurity) {
+        return new HostSettings(names, newSecurity, rate, queueDepth, connections);
+    }
+
+    /** Returns the host's secrets, or null if it need not authenticate. */
+    public @Nullable Credentials credentials() {
+        return security.credentials();
     }
 
     /** Returns whether the host has neither secrets nor limits. */
@@ -32,9 +36,15 @@ public record HostSettings(
 
     /** Returns a one-line summary for the output of CLI commands. It does not reveal the secrets. */
     public String describe() {
+        Credentials credentials = credentials();
         return (credentials == null
                         ? "no secret"
                         : credentials.target() == null ? "a secret" : "host and target secrets")
+                + (security.tlsKeys().isEmpty() ? "" : ", TLS keys " + String.join(" and ", security.tlsFingerprints()))
+                + (security.plainText().isEmpty()
+                        ? ""
+                        : ", plain text on " + String.join(" and ", security.plainTextNames()))
+                + (security.networks().isEmpty() ? "" : ", only from " + String.join(" and ", security.networkNames()))
                 + ", " + rate
                 + (queueDepth == UNLIMITED ? "" : ", " + queueDepth + " commands per queue")
                 + (connections == UNLIMITED ? "" : ", " + connections + " connections");

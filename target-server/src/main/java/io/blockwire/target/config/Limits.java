@@ -139,6 +139,9 @@ public final class Limits {
     /** The most gateways that serve one Ceph pool. NVMe's controller IDs are divided into this many ranges. */
     public static final int GATEWAYS = 8;
 
+    /** The most networks to which one host can be held. */
+    public static final int HOST_NETWORKS = 32;
+
     /** The most hosts that may be registered for one volume's reservations. */
     public static final int REGISTRANTS = 256;
 
@@ -243,6 +246,12 @@ public final class Limits {
      * connection may wait to be accepted.
      */
     public static final long CONNECT_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
+
+    /** The most unfinished TLS handshakes. Each holds up to about 100 KiB of libssl's memory. */
+    public static final int TLS_HANDSHAKES = 1024;
+
+    /** The most PSKs that are tried in one TLS handshake. An identity fits at most two derivations of each key. */
+    public static final int TLS_PSKS_TRIED = 32;
 
     /**
      * The limit on unattached connections (those not admitted to an export) in one trust domain (group of listeners).

@@ -9,11 +9,11 @@ import java.util.List;
  * @param state the ANA or ALUA state that hosts see for paths through this listener
  * @param domain the name of the listener's trust domain: a group of listeners with its own buffer pools and RDMA PDs
  */
-public record ListenerConfig(Address address, PathState state, String domain) {
+public record ListenerConfig(Address address, PathState state, String domain, TlsMode tls) {
     public static final String DEFAULT_DOMAIN = "default";
 
     public ListenerConfig(Address address, PathState state) {
-        this(address, state, DEFAULT_DOMAIN);
+        this(address, state, DEFAULT_DOMAIN, TlsMode.OPTIONAL);
     }
 
     /** Returns a listener for each distinct address, with the optimized path state and the default trust domain. */

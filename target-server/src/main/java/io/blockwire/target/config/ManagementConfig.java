@@ -10,15 +10,15 @@ import org.jspecify.annotations.Nullable;
  * The part of the configuration that concerns managed volumes and the API. Immutable.
  *
  * @param hostTables the NQN and IQN of each {@code [host.NAME]} table, by NAME
- * @param hostsInDoubt the NQNs and IQNs of the tables that name a secret file, and were left out for an error
+ * @param hostsInDoubt for the NQNs and IQNs of the tables that were left out for an error, the security that the tables name
  * @param api null if the API is served only on the daemon's socket
  */
 public record ManagementConfig(
         List<StorageConfig> storages,
         Map<String, Set<String>> hostTables,
-        Set<String> hostsInDoubt,
+        Map<String, Set<HostSecurity.Part>> hostsInDoubt,
         @Nullable ApiConfig api) {
-    public static final ManagementConfig NONE = new ManagementConfig(List.of(), Map.of(), Set.of(), null);
+    public static final ManagementConfig NONE = new ManagementConfig(List.of(), Map.of(), Map.of(), null);
 
     public Optional<StorageConfig> storage(String name) {
         return storages.stream().filter(storage -> storage.name().equals(name)).findFirst();

@@ -52,6 +52,13 @@ public record ServiceConfig(
                 1, listeners.stream().map(ListenerConfig::domain).distinct().count());
     }
 
+    /** Returns whether a host has a TLS key, or a listener requires TLS. */
+    public boolean usesTls() {
+        return listeners.stream().anyMatch(listener -> listener.tls() == TlsMode.REQUIRED)
+                || hosts.values().stream()
+                        .anyMatch(host -> !host.security().tlsKeys().isEmpty());
+    }
+
     public List<Address> addresses() {
         return listeners.stream().map(ListenerConfig::address).toList();
     }

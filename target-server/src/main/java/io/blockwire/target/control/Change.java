@@ -9,7 +9,9 @@ import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.StorageConfig;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.EnumNames;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +59,14 @@ public sealed interface Change {
         @Override
         public String toString() {
             return "listener " + address + ": " + ChangeText.pathState(before, after);
+        }
+    }
+
+    /** A listener begins or ceases to require TLS. If it begins, its connections in plain text are closed. */
+    record ListenerTlsChanged(Address address, TlsMode after) implements Change {
+        @Override
+        public String toString() {
+            return "listener " + address + ": TLS made " + EnumNames.name(after);
         }
     }
 

@@ -9,6 +9,7 @@ import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.SafeText;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -57,6 +58,21 @@ final class ChangeText {
                         old.map(Credentials::group),
                         next.map(Credentials::group),
                         ChangeText::choice),
+                setting(
+                        "TLS keys",
+                        before.security().tlsFingerprints(),
+                        after.security().tlsFingerprints(),
+                        ChangeText::list),
+                setting(
+                        "transports with plain text",
+                        before.security().plainTextNames(),
+                        after.security().plainTextNames(),
+                        ChangeText::list),
+                setting(
+                        "addresses",
+                        before.security().networkNames(),
+                        after.security().networkNames(),
+                        ChangeText::list),
                 rateLimit(before.rate(), after.rate()),
                 setting("queue depth limit", before.queueDepth(), after.queueDepth(), ChangeText::limit),
                 setting("connection limit", before.connections(), after.connections(), ChangeText::limit),
@@ -69,6 +85,10 @@ final class ChangeText {
                                 before.names(),
                                 after.names(),
                                 names -> String.join(" and ", new TreeSet<>(names))));
+    }
+
+    private static String list(List<String> items) {
+        return String.join(" and ", items);
     }
 
     private static String choice(Optional<? extends Enum<?>> value) {

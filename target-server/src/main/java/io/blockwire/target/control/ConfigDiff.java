@@ -2,11 +2,13 @@ package io.blockwire.target.control;
 
 import io.blockwire.target.catalog.VolumeChange;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.StorageConfig;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.core.HostAttachment;
 import io.blockwire.wire.text.Address;
 import java.util.ArrayList;
@@ -63,12 +65,17 @@ public final class ConfigDiff {
                                 && was.domain().equals(listener.domain())))
                 .map(ListenerConfig::address)
                 .collect(Collectors.toSet());
+        Set<Address> requiringTls = next.listeners().stream()
+                .filter(listener -> listener.tls() == TlsMode.REQUIRED)
+                .map(ListenerConfig::address)
+                .collect(Collectors.toSet());
         return attachments.stream()
                 .filter(each -> {
                     Export was = before.get(each.nqn());
                     Export now = after.get(each.nqn());
                     return !kept.contains(each.listener())
-                            || (!each.authenticated() && hasSecret(next, each.host()))
+                            || !meets(each, HostSecurity.of(each.host(), next.hosts(), null))
+                            || (!each.encrypted() && requiringTls.contains(each.listener()))
                             // The configuration has no export for a managed volume.
                             || (was != null
                                     && (now == null
@@ -80,9 +87,11 @@ public final class ConfigDiff {
                 .toList();
     }
 
-    private static boolean hasSecret(ServiceConfig service, String host) {
-        HostSettings settings = service.hosts().get(host);
-        return settings != null && settings.credentials() != null;
+    private static boolean meets(HostAttachment attachment, HostSecurity security) {
+        return (attachment.authenticated() || security.credentials() == null)
+                && (attachment.encrypted()
+                        || security.allowsPlainText(attachment.listener().scheme()))
+                && security.allowsAddress(attachment.peer());
     }
 
     private void compareListeners(List<ListenerConfig> old, List<ListenerConfig> next) {
@@ -98,6 +107,12 @@ public final class ConfigDiff {
                 add(
                         new Change.ListenerStateChanged(listener.address(), before.state(), listener.state()),
                         attachedThrough(listener.address()),
+                        false);
+            }
+            if (before != null && before.tls() != listener.tls()) {
+                add(
+                        new Change.ListenerTlsChanged(listener.address(), listener.tls()),
+                        attachedThrough(listener.address()).filter(each -> !each.encrypted()),
                         false);
             }
         }

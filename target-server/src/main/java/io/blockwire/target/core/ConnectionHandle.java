@@ -1,7 +1,9 @@
 package io.blockwire.target.core;
 
+import io.blockwire.wire.auth.TlsPsk;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
+import java.net.InetAddress;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -17,7 +19,7 @@ public interface ConnectionHandle {
      * What a host has connected to, as {@code blockwire status} shows it.
      *
      * @param host the host's NQN or IQN
-     * @param target the NQN or IQN that the host asked for; empty for an iSCSI discovery session
+     * @param target the NQN or IQN that the host asked for; for discovery, the well-known NQN, or empty in iSCSI
      * @param controller the NVMe controller id, or the iSCSI TSIH
      * @param qid the NVMe queue id, or 1 for a normal iSCSI session; 0 if the connection carries no I/O
      * @param depth how many commands the host may have outstanding
@@ -53,6 +55,15 @@ public interface ConnectionHandle {
     Address localAddress();
 
     Address remoteAddress();
+
+    InetAddress peerAddress();
+
+    /** Returns the PSK with which the host has completed its TLS handshake, or null if the connection is in plain text. */
+    @Nullable
+    TlsPsk tls();
+
+    /** Returns the time at which the last command arrived, or up to 10 ms earlier. */
+    long lastCommandNs();
 
     /** Returns the listener that accepted the connection. */
     Port port();

@@ -1,5 +1,6 @@
 package io.blockwire.target.core;
 
+import io.blockwire.target.referral.ReferralTable;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -23,4 +24,5 @@ public record CoreContext(
         HostAccess hostAccess,
         ReservationCoordinator reservationCoordinator,
         HostRegistry hostRegistry,
+        ReferralTable referrals,
         int pollers) {}

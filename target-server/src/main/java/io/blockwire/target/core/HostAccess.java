@@ -2,7 +2,10 @@ package io.blockwire.target.core;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.telemetry.LruCounterRows;
+import io.blockwire.wire.nvme.Nqn;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -17,6 +20,9 @@ public final class HostAccess {
     public enum Denial {
         HOST_NOT_ALLOWED("the host is not among the allowed hosts"),
         WRONG_LISTENER("the export is not served on this listener"),
+        WRONG_ADDRESS("the host may not connect from that address"),
+        HOST_NEEDS_TLS("the host has a TLS key, and connected without TLS"),
+        LISTENER_NEEDS_TLS("the listener requires TLS, and the host sent plain text"),
         OFFLINE("all of the export's volumes are offline");
 
         private final String cause;
@@ -31,12 +37,14 @@ public final class HostAccess {
         }
     }
 
+    private final HostRegistry hosts;
     private final Consumer<String> log;
     private final LruCounterRows refusals;
     private boolean configurationIncomplete;
     private boolean storagesIncomplete;
 
-    public HostAccess(Consumer<String> log, LruCounterRows refusals) {
+    public HostAccess(HostRegistry hosts, Consumer<String> log, LruCounterRows refusals) {
+        this.hosts = hosts;
         this.log = log;
         this.refusals = refusals;
     }
@@ -51,18 +59,30 @@ public final class HostAccess {
     }
 
     /** Returns why the host may not attach the export, or nothing if it may. {@code offline} is evaluated last. */
-    public static Optional<Denial> check(Export export, String host, Port port, BooleanSupplier offline) {
+    public Optional<Denial> check(Export export, String host, ConnectionHandle connection, BooleanSupplier offline) {
+        Port port = connection.port();
+        HostSecurity security = hosts.securityOf(host, export);
+        boolean plain = connection.tls() == null;
         if (!export.admits(host)) {
             return Optional.of(Denial.HOST_NOT_ALLOWED);
         } else if (!export.isOn(port.configured())) {
             return Optional.of(Denial.WRONG_LISTENER);
+        } else if (!security.allowsAddress(connection.peerAddress())) {
+            return Optional.of(Denial.WRONG_ADDRESS);
+        } else if (plain && port.tls() == TlsMode.REQUIRED) {
+            return Optional.of(Denial.LISTENER_NEEDS_TLS);
+        } else if (plain
+                && !security.allowsPlainText(port.address().scheme())
+                && !export.nqn().equals(Nqn.DISCOVERY)) {
+            // Discovery is exempt, because that is where a host learns that it must use TLS.
+            return Optional.of(Denial.HOST_NEEDS_TLS);
         }
         return offline.getAsBoolean() ? Optional.of(Denial.OFFLINE) : Optional.empty();
     }
 
-    /** Whether the configuration allows the host on the export through that port, whatever the state of the volumes. */
-    public static boolean allows(Export export, String host, Port port) {
-        return check(export, host, port, () -> false).isEmpty();
+    /** Whether the configuration allows the host on the export by that connection, whatever the state of the volumes. */
+    public boolean allows(Export export, String host, ConnectionHandle connection) {
+        return check(export, host, connection, () -> false).isEmpty();
     }
 
     /**
@@ -73,9 +93,11 @@ public final class HostAccess {
         return configurationIncomplete || storagesIncomplete;
     }
 
-    /** Logs that a host was refused, and lists the refusal in {@code blockwire status}. */
+    /** Logs that a host was refused, and lists the refusal in {@code blockwire status}. A name that the host has not given is empty. */
     public void onRefused(ConnectionHandle connection, String host, String target, String cause) {
-        log.accept("refused " + host + " at " + target + ": " + cause);
+        log.accept(
+                "refused " + (host.isEmpty() && target.isEmpty() ? connection.remoteAddress() : host + " at " + target)
+                        + ": " + cause);
         // The peer's address is listed without its port, so that a host's retries are counted as one entry.
         refusals.count(Map.of(
                 "host",

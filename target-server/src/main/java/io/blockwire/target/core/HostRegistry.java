@@ -3,6 +3,7 @@ package io.blockwire.target.core;
 import io.blockwire.target.admission.HostLimits;
 import io.blockwire.target.admission.RateLimit;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
@@ -36,6 +37,7 @@ public final class HostRegistry {
     private final Map<Set<String>, RateLimit> rateLimits = new HashMap<>();
 
     private Map<String, HostSettings> settings = Map.of();
+    private boolean hasTlsKeys;
 
     public HostRegistry(int pollers) {
         this.pollers = pollers;
@@ -45,6 +47,8 @@ public final class HostRegistry {
     /** Applies new host settings, also to the hosts that are connected. */
     void update(Map<String, HostSettings> newSettings) {
         settings = newSettings;
+        hasTlsKeys = newSettings.values().stream()
+                .anyMatch(host -> !host.security().tlsKeys().isEmpty());
         Map<Set<String>, Rate> rates = new HashMap<>();
         newSettings.values().stream()
                 .filter(host -> host.rate().isLimited())
@@ -69,10 +73,17 @@ public final class HostRegistry {
      * the configuration come before those of a managed volume. {@code export} is null for discovery.
      */
     public @Nullable Credentials credentialsOf(String host, @Nullable Export export) {
-        Credentials configured = settingsOf(host).credentials();
-        return configured != null || export == null
-                ? configured
-                : export.secrets().get(host);
+        return securityOf(host, export).credentials();
+    }
+
+    /** Returns what the host needs for an export, or for discovery if {@code export} is null. */
+    public HostSecurity securityOf(String host, @Nullable Export export) {
+        return HostSecurity.of(host, settings, export);
+    }
+
+    /** Returns whether any host has a TLS key in the configuration. */
+    public boolean hasTlsKeys() {
+        return hasTlsKeys;
     }
 
     private int connectionsOf(String host) {

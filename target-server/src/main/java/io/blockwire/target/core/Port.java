@@ -3,13 +3,15 @@ package io.blockwire.target.core;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.PathState;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.wire.text.Address;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 
 /**
  * A bound listener: its id, its addresses, its trust domain (the group of listeners that share memory) and its ANA or
- * ALUA state. Only the state changes. The conductor (control-plane) thread sets the state, and any thread may read it.
+ * ALUA state and TLS mode. Only those last two change. The conductor (control-plane) thread sets them, and any thread
+ * may read them.
  */
 public final class Port {
     /**
@@ -24,6 +26,7 @@ public final class Port {
     private final boolean wildcard;
     private final String domain;
     private volatile PathState state;
+    private volatile TlsMode tls;
 
     public Port(int id, ListenerConfig listener, InetSocketAddress bound) {
         this.id = id;
@@ -31,6 +34,7 @@ public final class Port {
         address = SocketAddresses.numeric(configured.scheme(), bound);
         wildcard = bound.getAddress().isAnyLocalAddress();
         state = listener.state();
+        tls = listener.tls();
         domain = listener.domain();
     }
 
@@ -90,5 +94,13 @@ public final class Port {
 
     public void setState(PathState newState) {
         state = newState;
+    }
+
+    public TlsMode tls() {
+        return tls;
+    }
+
+    public void setTls(TlsMode mode) {
+        tls = mode;
     }
 }

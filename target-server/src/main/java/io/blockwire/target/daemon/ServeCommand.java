@@ -5,20 +5,24 @@ import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.provider.RdmaProviderKind;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ManagementConfig;
+import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.StorageConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.metrics.MetricsServer;
 import io.blockwire.target.runtime.MemoryPlan;
 import io.blockwire.wire.auth.Credentials;
-import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.SecretFile;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
@@ -29,6 +33,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
@@ -102,6 +107,12 @@ public final class ServeCommand implements Callable<Integer> {
             paramLabel = "FILE",
             description = "Authenticate the target to the allowed hosts with the secret in this file.")
     private @Nullable String targetSecretFile;
+
+    @Option(
+            names = "--tls-key-file",
+            paramLabel = "FILE",
+            description = "Require TLS on all listeners. The allowed hosts must have one of the keys in this file.")
+    private @Nullable String tlsKeyFile;
 
     @Option(
             names = "--rdma-provider",
@@ -183,6 +194,9 @@ public final class ServeCommand implements Callable<Integer> {
 
     /** Checks the options, and returns the supplier of the service configuration for start-up and for each reload. */
     private Supplier<ServiceConfig> configSource() {
+        if (tlsKeyFile != null) {
+            checkTlsOptions();
+        }
         if ((secretFile != null && hosts.isEmpty()) || (targetSecretFile != null && secretFile == null)) {
             throw new InputException(
                     file != null
@@ -217,11 +231,29 @@ public final class ServeCommand implements Callable<Integer> {
                                 Path.of("").toAbsolutePath(),
                                 CephSettings.DEFAULT,
                                 0)),
-                        Map.of(),
-                        Set.of(),
-                        null);
-        return () -> new ServiceConfig(
-                ListenerConfig.of(listen), exports, hostSettingsFor(allowed), List.of(), warnings(), management);
+                        Map.of(), Map.of(), null);
+        TlsMode tls = tlsKeyFile == null ? TlsMode.OPTIONAL : TlsMode.REQUIRED;
+        List<ListenerConfig> listeners = listen.stream()
+                .distinct()
+                .map(address -> new ListenerConfig(address, PathState.OPTIMIZED, ListenerConfig.DEFAULT_DOMAIN, tls))
+                .toList();
+        return () -> new ServiceConfig(listeners, exports, hostSettingsFor(allowed), List.of(), warnings(), management);
+    }
+
+    private void checkTlsOptions() {
+        if (file != null) {
+            throw new InputException("with --config, TLS keys belong in the file");
+        } else if (hosts.isEmpty() || !hosts.stream().map(String::strip).allMatch(Nqn::isValid)) {
+            throw new InputException(
+                    "--tls-key-file needs --allow-host with each host's NQN; on Linux that is in /etc/nvme/hostnqn");
+        }
+        for (Address address : listen) {
+            if (address.scheme() != Address.Scheme.NVME_TCP) {
+                throw new InputException(
+                        address
+                                + " cannot carry TLS; to let a host with a TLS key use it, set 'allow-plain-text' in a configuration file");
+            }
+        }
     }
 
     /** Returns the warnings for the command-line options. A configuration file gets the same checks. */
@@ -229,24 +261,28 @@ public final class ServeCommand implements Callable<Integer> {
         Stream<String> hostWarnings = hosts.stream()
                 .flatMap(host -> ConfigWarnings.forHostName(host).stream())
                 .map(warning -> "--allow-host: " + warning);
-        Stream<String> secretWarnings = Stream.concat(
-                        Stream.ofNullable(secretFile), Stream.ofNullable(targetSecretFile))
-                .flatMap(name -> ConfigWarnings.forSecretFile(Secret.parsePath(name)).stream());
+        Stream<String> secretWarnings = Stream.of(secretFile, targetSecretFile, tlsKeyFile)
+                .filter(Objects::nonNull)
+                .flatMap(name -> ConfigWarnings.forSecretFile(SecretFile.parsePath(name)).stream());
         return Stream.concat(hostWarnings, secretWarnings).toList();
     }
 
     private Map<String, HostSettings> hostSettingsFor(Set<String> names) {
-        if (secretFile == null) {
-            return Map.of();
-        }
-        Credentials credentials = Credentials.read(
-                Secret.parsePath(secretFile),
-                targetSecretFile == null ? null : Secret.parsePath(targetSecretFile),
-                names.stream().anyMatch(Nqn::isValid));
+        Credentials credentials = secretFile == null
+                ? null
+                : Credentials.read(
+                        SecretFile.parsePath(secretFile),
+                        targetSecretFile == null ? null : SecretFile.parsePath(targetSecretFile),
+                        names.stream().anyMatch(Nqn::isValid));
+        HostSecurity security = new HostSecurity(
+                credentials,
+                tlsKeyFile == null ? List.of() : TlsKey.read(SecretFile.parsePath(tlsKeyFile)),
+                Set.of(),
+                List.of());
         return names.stream()
                 .collect(Collectors.toMap(
                         name -> name,
-                        name -> HostSettings.defaults(Set.of(name)).with(credentials)));
+                        name -> HostSettings.defaults(Set.of(name)).with(security)));
     }
 
     private TargetConfig config(ServiceConfig service) {

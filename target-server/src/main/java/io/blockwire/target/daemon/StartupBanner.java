@@ -46,12 +46,13 @@ final class StartupBanner {
                     + (storage.online() ? "; make a volume with `blockwire volume create`" : ", offline"));
         }
         for (Port port : target.ports()) {
-            List<Export> exports = exportTable.exports().stream()
+            List<String> commands = exportTable.exports().stream()
                     .map(ExportTable.ExportEntry::export)
                     .filter(export -> export.isOn(port.configured()))
+                    .flatMap(export -> AttachCommand.forHostsOf(port, export, exportTable.hosts()).stream())
                     .toList();
-            out.println("listening on " + port.address() + (exports.isEmpty() ? "" : "; a Linux host connects with"));
-            exports.forEach(export -> out.println("  " + AttachCommand.of(port, export)));
+            out.println("listening on " + port.address() + (commands.isEmpty() ? "" : "; a Linux host connects with"));
+            commands.forEach(command -> out.println("  " + command));
         }
         out.println("ready");
         out.flush();

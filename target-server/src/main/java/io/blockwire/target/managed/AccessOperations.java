@@ -2,14 +2,17 @@ package io.blockwire.target.managed;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.error.ErrorCode;
 import io.blockwire.target.error.TargetException;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
@@ -18,6 +21,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -51,7 +55,13 @@ final class AccessOperations {
         ServiceConfig service = context.registry().service();
         Set<String> names = namesOf(request.host()).orElseThrow(() -> unknownHost(request.host()));
         String table = service.management().hostTables().containsKey(request.host()) ? request.host() : "";
-        Credentials secrets = request.secrets();
+        Credentials secrets = request.change().secrets();
+        List<TlsKey> tlsKeys = Objects.requireNonNullElse(request.change().tlsKeys(), List.of());
+        if (!tlsKeys.isEmpty() && names.stream().noneMatch(Nqn::isValid)) {
+            throw new InputException("a TLS key is for a host with an NQN, because only NVMe/TCP has TLS");
+        } else if (!tlsKeys.isEmpty()) {
+            TlsLibrary.load();
+        }
         if (secrets != null && names.stream().anyMatch(Nqn::isValid)) {
             Stream.concat(Stream.of(secrets.host()), Stream.ofNullable(secrets.target()))
                     .forEach(AccessOperations::checkKey);
@@ -65,10 +75,10 @@ final class AccessOperations {
             names.stream()
                     .sorted()
                     .forEach(host -> grants.put(host, grantFor(request, host, table, grants.get(host), storage)));
-            // The oldest denied hosts make room, but a token may drop only the secrets that it has set.
+            // The oldest denied hosts make room, but a token may drop only the security that it has set.
             grants.values().stream()
                     .filter(grant -> grant.denied()
-                            && grant.secretsOwner().equals(context.caller().name()))
+                            && grant.securityOwner().equals(context.caller().name()))
                     .limit(Math.max(0, grants.size() - Limits.GRANTS))
                     .toList()
                     .forEach(grant -> grants.remove(grant.host()));
@@ -91,50 +101,47 @@ final class AccessOperations {
     }
 
     /**
-     * Builds a host's grant. The host keeps the secrets that it has, on this volume or on another of the storage,
-     * unless the token that set them gives others.
+     * Builds a host's grant. The host keeps the security that it has, on this volume or on another of the storage,
+     * unless the token that set it changes it.
      */
     private Grant grantFor(
             VolumeRequest.Allow request, String host, String table, @Nullable Grant old, StorageState storage) {
         ServiceConfig service = context.registry().service();
-        Grant withSecrets = old != null && old.secrets() != null
+        Grant kept = old != null && old.hasSecurity()
                 ? old
-                : storage.grantWithSecrets(host).orElse(null);
-        // Only the operator can tell a secret that was removed on purpose from one whose file is broken.
-        boolean needsSecret = service.management().hostsInDoubt().contains(host)
-                || (old != null
-                        && old.needsSecret()
-                        && !(context.caller().admin() && service.problems().isEmpty()));
-        Grant grant = new Grant(
-                        host,
-                        table,
-                        request.readOnly(),
-                        needsSecret,
-                        withSecrets == null ? null : withSecrets.secrets(),
-                        withSecrets == null ? "" : withSecrets.secretsOwner(),
-                        false)
-                .markIfSecretIn(service.hosts());
-        if (request.secrets() == null || request.secrets().equals(grant.secrets())) {
-            return grant;
-        } else if (grant.needsSecret()) {
-            throw new TargetException(
-                    ErrorCode.NOT_PERMITTED,
-                    "host " + host + " has its secret in the configuration; change it in its [host.NAME] table");
-        } else if (withSecrets != null
-                && !withSecrets.secretsOwner().equals(context.caller().name())
-                && !context.caller().equals(ApiToken.OWNER)) {
-            throw new TargetException(
-                    ErrorCode.NOT_PERMITTED,
-                    "host " + host + " has a secret that this token did not set; change it with the token that did,"
-                            + " or on the daemon's own machine");
+                : storage.grantWithSecurity(host).orElse(null);
+        Set<HostSecurity.Part> configured =
+                new HashSet<>(service.management().hostsInDoubt().getOrDefault(host, Set.of()));
+        configured.addAll(HostSecurity.of(host, service.hosts(), null).parts());
+        // Only the operator can tell a setting that was removed on purpose from one whose file is broken.
+        if (old != null && !(context.caller().admin() && service.problems().isEmpty())) {
+            configured.addAll(old.configured());
+        }
+        HostSecurity before = kept == null ? HostSecurity.NONE : kept.security();
+        HostSecurity after = request.change().applyTo(before);
+        String owner = kept == null ? "" : kept.securityOwner();
+        for (HostSecurity.Part part : after.differencesFrom(before)) {
+            if (configured.contains(part)) {
+                throw new TargetException(
+                        ErrorCode.NOT_PERMITTED,
+                        "host " + host + " has its " + part
+                                + " in the configuration; change it in its [host.NAME] table");
+            } else if (kept != null
+                    && !owner.equals(context.caller().name())
+                    && !context.caller().equals(ApiToken.OWNER)) {
+                throw new TargetException(
+                        ErrorCode.NOT_PERMITTED,
+                        "host " + host + " has a " + before.parts().iterator().next()
+                                + " that this token did not set; change it with the token that did, or on the daemon's own machine");
+            }
         }
         return new Grant(
                 host,
                 table,
                 request.readOnly(),
-                false,
-                request.secrets(),
-                context.caller().name(),
+                configured,
+                after,
+                after.equals(before) ? owner : context.caller().name(),
                 false);
     }
 

@@ -2,11 +2,21 @@ package io.blockwire.target.managed;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.state.StateRow;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.text.Address;
+import io.blockwire.wire.text.EnumNames;
+import io.blockwire.wire.text.Network;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,20 +24,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param host the host's NQN or IQN
  * @param table the {@code [host.NAME]} table by which the host was allowed, or empty
- * @param needsSecret whether the host has had a secret in the configuration. It is then not admitted while it has none,
- *     as happens when the file with its table is broken
- * @param secrets the secrets that were set through the API, or null
- * @param secretsOwner the name of the token that set {@code secrets}, or empty
- * @param denied whether the host has no access, so that the grant only keeps its secrets
+ * @param configured the parts of its security that the host has had in the configuration. It is not admitted while one
+ *     is missing there, as happens when the file with its table is broken
+ * @param security what was set through the API
+ * @param securityOwner the name of the token that set {@code security}, or empty
+ * @param denied whether the host has no access, so that the grant only keeps its security
  */
 public record Grant(
         String host,
         String table,
         boolean readOnly,
-        boolean needsSecret,
-        @Nullable Credentials secrets,
-        String secretsOwner,
+        Set<HostSecurity.Part> configured,
+        HostSecurity security,
+        String securityOwner,
         boolean denied) {
+    public Grant {
+        configured = Set.copyOf(configured);
+    }
+
     static Grant decode(StateRow row) {
         Secret target = secretIn(row.text("target-secret"));
         Secret host = secretIn(row.text("secret"));
@@ -35,18 +49,34 @@ public record Grant(
                 row.text("host"),
                 row.text("table"),
                 row.flag("read-only"),
-                row.flag("needs-secret"),
-                host == null ? null : new Credentials(host, target, null, null),
+                Stream.of(HostSecurity.Part.values())
+                        .filter(part -> "true".equals(row.fields().get(fieldOf(part))))
+                        .collect(Collectors.toSet()),
+                new HostSecurity(
+                        host == null ? null : new Credentials(host, target, null, null),
+                        wordsIn(row, "tls-keys").map(TlsKey::parse).toList(),
+                        wordsIn(row, "plain-text").map(Address.Scheme::parse).collect(Collectors.toSet()),
+                        wordsIn(row, "addresses").map(Network::parse).toList()),
                 row.text("secret-owner"),
                 row.flag("denied"));
+    }
+
+    private static String fieldOf(HostSecurity.Part part) {
+        return "needs-" + EnumNames.name(part);
     }
 
     private static @Nullable Secret secretIn(String text) {
         return text.isEmpty() ? null : Secret.of(text.getBytes(UTF_8));
     }
 
+    /** Returns the comma-separated words of a field that may be missing. */
+    private static Stream<String> wordsIn(StateRow row, String key) {
+        return Stream.of(row.fields().getOrDefault(key, "").split(",")).filter(word -> !word.isEmpty());
+    }
+
     StateRow encode() {
-        return StateRow.of(
+        Credentials secrets = security.credentials();
+        StateRow row = StateRow.of(
                 "host",
                 "host",
                 host,
@@ -54,38 +84,50 @@ public record Grant(
                 table,
                 "read-only",
                 readOnly,
-                "needs-secret",
-                needsSecret,
                 "secret",
                 secrets == null ? "" : secrets.host().reveal(),
                 "target-secret",
                 secrets == null || secrets.target() == null
                         ? ""
                         : secrets.target().reveal(),
+                "tls-keys",
+                security.tlsKeys().stream().map(TlsKey::reveal).collect(Collectors.joining(",")),
+                "plain-text",
+                String.join(",", security.plainTextNames()),
+                "addresses",
+                String.join(",", security.networkNames()),
                 "secret-owner",
-                secretsOwner,
+                securityOwner,
                 "denied",
                 denied);
+        for (HostSecurity.Part part : HostSecurity.Part.values()) {
+            row = row.with(fieldOf(part), configured.contains(part));
+        }
+        return row;
     }
 
-    /** Returns whether the configuration has a secret for the host. */
-    boolean hasConfiguredSecret(Map<String, HostSettings> configured) {
-        HostSettings settings = configured.get(host);
-        return settings != null && settings.credentials() != null;
+    /** Returns whether anything was set for the host through the API. */
+    boolean hasSecurity() {
+        return !security.equals(HostSecurity.NONE);
     }
 
-    /** Returns whether the host must be refused, because the secret that it needs is not in the configuration. */
-    public boolean lacksSecret(Map<String, HostSettings> configured) {
-        return needsSecret && !hasConfiguredSecret(configured);
+    /** Returns a part of the host's security that is no longer in the configuration. The host is then refused. */
+    public Optional<HostSecurity.Part> missingPart(Map<String, HostSettings> hosts) {
+        Set<HostSecurity.Part> present = HostSecurity.of(host, hosts, null).parts();
+        return configured.stream()
+                .sorted()
+                .filter(part -> !present.contains(part))
+                .findFirst();
     }
 
-    /** Returns this grant, with {@link #needsSecret} set if the configuration has a secret for the host. */
-    Grant markIfSecretIn(Map<String, HostSettings> configured) {
-        return new Grant(
-                host, table, readOnly, needsSecret || hasConfiguredSecret(configured), secrets, secretsOwner, denied);
+    /** Returns this grant, with the parts that the configuration has for the host added to {@link #configured}. */
+    Grant markConfigured(Map<String, HostSettings> hosts) {
+        Set<HostSecurity.Part> parts = new HashSet<>(configured);
+        parts.addAll(HostSecurity.of(host, hosts, null).parts());
+        return new Grant(host, table, readOnly, parts, security, securityOwner, denied);
     }
 
     Grant deny() {
-        return new Grant(host, table, readOnly, needsSecret, secrets, secretsOwner, true);
+        return new Grant(host, table, readOnly, configured, security, securityOwner, true);
     }
 }

@@ -126,7 +126,7 @@ final class ServedVolume {
             close();
         }
         registry.setOffline(key, serving == null);
-        markSecrets(found);
+        markConfigured(found);
         return true;
     }
 
@@ -208,12 +208,12 @@ final class ServedVolume {
                 + " with `blockwire reload --accept " + found.volume().name() + "/1`";
     }
 
-    /** Records which allowed hosts have a secret in the configuration: see {@link Grant#needsSecret}. */
-    private void markSecrets(Located found) {
+    /** Records which allowed hosts have security in the configuration: see {@link Grant#configured}. */
+    private void markConfigured(Located found) {
         changeQuietly(
                 found,
                 record -> record.withGrants(record.grants().stream()
-                        .map(grant -> grant.markIfSecretIn(registry.service().hosts()))
+                        .map(grant -> grant.markConfigured(registry.service().hosts()))
                         .toList()));
     }
 
@@ -278,7 +278,7 @@ final class ServedVolume {
         StorageState home = serving == null ? storage : serving.storage;
         VolumeSpec spec = home.engine.specOf(serving == null ? record.image() : serving.image, record.blockSize());
         List<Grant> admitted = record.allowed().stream()
-                .filter(grant -> !grant.lacksSecret(hosts))
+                .filter(grant -> grant.missingPart(hosts).isEmpty())
                 .toList();
         Export export = new Export(
                 record.name(),
@@ -294,9 +294,8 @@ final class ServedVolume {
                 new ModelAndSerial(
                         "", record.identity().toString().replace("-", "").substring(0, SERIAL_LENGTH)),
                 admitted.stream()
-                        .filter(grant -> grant.secrets() != null)
-                        .collect(Collectors.toMap(
-                                Grant::host, grant -> requireNonNull(grant.secrets()), (first, _) -> first)));
+                        .filter(Grant::hasSecurity)
+                        .collect(Collectors.toMap(Grant::host, Grant::security, (first, _) -> first)));
         ExportTable.VolumeAttributes attributes = new ExportTable.VolumeAttributes(
                 record.identity(), record.size(), record.blockSize(), false, VolumeIdentifiers.NONE);
         return new ExportTable.ExportEntry(

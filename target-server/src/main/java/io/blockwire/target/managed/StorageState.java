@@ -180,11 +180,11 @@ final class StorageState {
         return volumes.get(key);
     }
 
-    /** Returns a grant of any volume here by which a host has secrets that were set through the API. */
-    Optional<Grant> grantWithSecrets(String host) {
+    /** Returns a grant of any volume here by which a host has security that was set through the API. */
+    Optional<Grant> grantWithSecurity(String host) {
         return volumes.values().stream()
                 .flatMap(stored -> stored.volume().grants().stream())
-                .filter(grant -> grant.secrets() != null && grant.host().equals(host))
+                .filter(grant -> grant.hasSecurity() && grant.host().equals(host))
                 .findFirst();
     }
 

@@ -128,11 +128,11 @@ public record VolumeRecord(
     }
 
     /**
-     * Returns this record with some hosts denied. Those that have secrets keep them, for when they are allowed again.
+     * Returns this record with some hosts denied. They keep the security that was set for them, for when they are allowed again.
      */
     VolumeRecord deny(Predicate<Grant> which) {
         return withGrants(grants.stream()
-                .filter(grant -> !which.test(grant) || grant.secrets() != null)
+                .filter(grant -> !which.test(grant) || grant.hasSecurity())
                 .map(grant -> which.test(grant) ? grant.deny() : grant)
                 .toList());
     }

@@ -4,7 +4,6 @@ import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.util.List;
@@ -119,13 +118,9 @@ public sealed interface VolumeRequest {
      * Admits a host.
      *
      * @param host an NQN, an IQN, or the name of a {@code [host.NAME]} table
-     * @param secrets the secrets that the host needs for this volume, or null to leave them as they are
+     * @param change the change of what the host needs for this volume
      */
-    record Allow(
-            String volume,
-            String host,
-            boolean readOnly,
-            @Nullable Credentials secrets) implements VolumeRequest {
+    record Allow(String volume, String host, boolean readOnly, SecurityChange change) implements VolumeRequest {
         public Allow {
             VolumeNames.check(volume);
         }
@@ -137,8 +132,7 @@ public sealed interface VolumeRequest {
 
         @Override
         public String toString() {
-            return "allow host " + host + " on volume " + volume + (readOnly ? ", read-only" : "")
-                    + (secrets == null ? "" : ", with a secret");
+            return "allow host " + host + " on volume " + volume + (readOnly ? ", read-only" : "") + change;
         }
     }
 

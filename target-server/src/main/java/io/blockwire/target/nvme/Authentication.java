@@ -86,21 +86,23 @@ final class Authentication {
             command.finish(CommandReply.error(Status.COMMAND_SEQUENCE_ERROR));
             return;
         }
-        queue.service.authExecutor.run(
-                queue.isAdmitted()
-                        ? connect.hostnqn()
-                        : queue.connection.remoteAddress().host(),
-                () -> {
-                    if (!queue.isClosing()) {
-                        current.accept(message);
-                    }
-                },
-                thrown -> {
-                    if (thrown != null) {
-                        queue.connection.close("authentication broke down: " + thrown.getMessage());
-                    }
-                    finishStep(command, CommandReply.data(StructFields.zeroed(0), message.length));
-                });
+        queue.service
+                .authExecutor()
+                .run(
+                        queue.isAdmitted()
+                                ? connect.hostnqn()
+                                : queue.connection.remoteAddress().host(),
+                        () -> {
+                            if (!queue.isClosing()) {
+                                current.accept(message);
+                            }
+                        },
+                        thrown -> {
+                            if (thrown != null) {
+                                queue.connection.close("authentication broke down: " + thrown.getMessage());
+                            }
+                            finishStep(command, CommandReply.data(StructFields.zeroed(0), message.length));
+                        });
     }
 
     /**

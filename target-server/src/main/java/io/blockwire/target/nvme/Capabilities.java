@@ -10,7 +10,7 @@ import io.blockwire.wire.nvme.Property;
  */
 record Capabilities(int queueDepth, int ioQueues) {
     /** The version of NVMe that controllers report. */
-    static final int VERSION = Property.VS_1_4;
+    static final int VERSION = Property.VS_2_1;
 
     /** The longest time that a host should wait for CSTS.RDY to change (CAP.TO). */
     private static final int READY_TIMEOUT_MS = 15_000;
@@ -18,6 +18,11 @@ record Capabilities(int queueDepth, int ioQueues) {
     /** Returns the Controller Capabilities (CAP) property. */
     long cap() {
         return Property.cap(queueDepth, READY_TIMEOUT_MS);
+    }
+
+    /** Returns the Controller Ready Timeouts (CRTO) property. */
+    int crto() {
+        return Property.crto(READY_TIMEOUT_MS);
     }
 
     /** Returns Blockwire's version, less any suffix such as "-SNAPSHOT", to fit the 8-character Firmware Revision. */

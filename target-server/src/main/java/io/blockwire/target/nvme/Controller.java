@@ -1,12 +1,12 @@
 package io.blockwire.target.nvme;
 
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Property;
-import io.blockwire.wire.text.Address;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,9 +35,14 @@ final class Controller {
     final int cntlid;
     final String hostNqn;
     final UUID hostId;
+
+    /** The subsystem NQN in the Connect. The discovery subsystem has several. */
+    final String connectedNqn;
+
     final Port port;
     final AsyncEvents events = new AsyncEvents();
     final ErrorLog errorLog = new ErrorLog();
+    final StoredFeatures storedFeatures = new StoredFeatures();
     final RemovedNamespaces removedNamespaces = new RemovedNamespaces();
     final NumberOfQueuesFeature queueGrant;
 
@@ -48,9 +54,6 @@ final class Controller {
 
     private final NvmeQueue admin;
     private final LongSupplier clock;
-
-    /** The values of the features that a host can set and read back, but that have no effect, by feature identifier. */
-    private final Map<Integer, Integer> storedFeatures = new HashMap<>();
 
     private final Map<Integer, NvmeQueue> ioQueues = new HashMap<>();
 
@@ -80,6 +83,9 @@ final class Controller {
     /** The time at which the keep-alive timer was last restarted. The admin queue's poller writes it too. */
     private volatile long lastKeepAliveNs;
 
+    /** The time of the last command other than Keep Alive. The I/O queues are asked only when it seems too long ago. */
+    private long lastTrafficNs;
+
     /** A copy of {@link #isReady} for the admin queue's poller. */
     private volatile boolean acceptsKeepAlives;
 
@@ -90,6 +96,7 @@ final class Controller {
         this.cntlid = cntlid;
         hostNqn = connect.hostnqn();
         hostId = connect.hostId();
+        connectedNqn = connect.subnqn();
         port = admin.connection.port();
         queueGrant = new NumberOfQueuesFeature(admin.connection, admin.service.hostRegistry, hostNqn);
         requiresAuthentication = !subsystem.isDiscovery()
@@ -97,6 +104,7 @@ final class Controller {
         readOnly = subsystem.export().isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());
+        lastTrafficNs = lastKeepAliveNs - TimeUnit.MILLISECONDS.toNanos(katoMs);
     }
 
     int cc() {
@@ -129,12 +137,7 @@ final class Controller {
     }
 
     HostAttachment attachment() {
-        return new HostAttachment(
-                hostNqn,
-                subsystem.export().nqn(),
-                port.configured(),
-                requiresAuthentication,
-                admin.connection.describe());
+        return new HostAttachment(hostNqn, subsystem.export().nqn(), admin.connection, requiresAuthentication);
     }
 
     /** Returns whether the export gives this host read-only access. Any thread may call it. */
@@ -151,25 +154,13 @@ final class Controller {
         }
     }
 
-    /**
-     * Returns what the host has set for a feature that is only stored and has no effect, or 0 if the host has not set
-     * the feature since the last reset.
-     */
-    int storedFeature(int fid) {
-        return storedFeatures.getOrDefault(fid, 0);
-    }
-
-    void storeFeature(int fid, int value) {
-        storedFeatures.put(fid, value);
-    }
-
     /** Writes the CC property, which enables, resets or shuts down the controller. */
     void setCc(int value) {
         boolean wasEnabled = isEnabled();
         // Only a reset undoes a shutdown.
         cc = wasEnabled && (value & Property.CC_EN) != 0 && (cc & Property.CC_SHN) != 0 ? cc : value;
         if (isEnabled() && !wasEnabled) {
-            fatal = (cc & Property.CC_CSS_MPS_AMS) != 0
+            fatal = !Property.hasSupportedSettings(cc)
                     || (!subsystem.isDiscovery() && (cc & Property.CC_IOSQES_IOCQES_MASK) != Property.CC_IOSQES_IOCQES);
             keepAlive();
             admin.connection.traceController(
@@ -233,8 +224,25 @@ final class Controller {
         return ready;
     }
 
+    /** Notes an admin command other than Keep Alive, for traffic-based keep-alive. */
+    void onAdminCommand() {
+        lastTrafficNs = clock.getAsLong();
+    }
+
+    /**
+     * Returns whether the keep-alive timer has expired. Any command keeps the controller alive (TBKAS), and for half as
+     * long again as a Keep Alive does. That is because Linux before 6.4 looks for traffic only twice in a timeout, and so may
+     * send its next Keep Alive a whole timeout after its last command. The specification allows up to two timeouts.
+     */
     boolean hasKeepAliveExpired(long nowNs) {
-        return katoMs != 0 && nowNs - lastKeepAliveNs > TimeUnit.MILLISECONDS.toNanos(katoMs);
+        long katoNs = TimeUnit.MILLISECONDS.toNanos(katoMs);
+        if (katoMs == 0 || nowNs - lastKeepAliveNs <= katoNs || nowNs - lastTrafficNs <= katoNs + katoNs / 2) {
+            return false;
+        }
+        for (NvmeQueue queue : ioQueues.values()) {
+            lastTrafficNs += Math.max(0, queue.connection.lastCommandNs() - lastTrafficNs);
+        }
+        return nowNs - lastTrafficNs > katoNs + katoNs / 2;
     }
 
     void onKeepAliveExpired() {
@@ -282,8 +290,17 @@ final class Controller {
                 .collect(Collectors.toSet()));
     }
 
-    Address localAddress() {
-        return admin.connection.localAddress();
+    NvmeQueue adminQueue() {
+        return admin;
+    }
+
+    /** Returns the admin queue's connection. */
+    ConnectionHandle connection() {
+        return admin.connection;
+    }
+
+    Stream<ConnectionHandle> connections() {
+        return Stream.concat(Stream.of(admin), ioQueues.values().stream()).map(queue -> queue.connection);
     }
 
     /** Returns the connected I/O queues, by queue id. */

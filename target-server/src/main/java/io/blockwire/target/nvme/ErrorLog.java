@@ -16,9 +16,9 @@ final class ErrorLog {
     /** The number of failures so far, which is also the Error Count of the newest entry. */
     private long count;
 
-    synchronized void add(int sqid, int cid, int status, int nsid, long lba) {
+    synchronized void add(int sqid, int cid, int opcode, int status, int nsid, long lba) {
         count++;
-        ErrorLogEntry.put(ring, offsetOf(count), count, sqid, cid, status, nsid, lba);
+        ErrorLogEntry.put(ring, offsetOf(count), count, sqid, cid, opcode, status, nsid, lba);
     }
 
     private static long offsetOf(long errorCount) {

@@ -6,6 +6,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.CoreContext;
 import io.blockwire.target.core.HostAccess;
 import io.blockwire.wire.StructFields;
+import io.blockwire.wire.auth.TlsPsk;
 import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.Opcode;
@@ -17,6 +18,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.UUID;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Executes the Connect, Property Get and Property Set commands (NVMe-oF 1.1, "Commands"). Connect creates a controller,
@@ -59,11 +61,16 @@ final class FabricsCommands {
         } else if (subsystem == null) {
             return refuse(queue, connect, "there is no such subsystem", invalid(Connect.Parameter.SUBNQN));
         }
-        Optional<HostAccess.Denial> denial = HostAccess.check(
-                subsystem.export(),
-                connect.hostnqn(),
-                queue.connection.port(),
-                () -> connect.qid() == 0 && subsystem.isOffline());
+        Optional<String> tlsRefusal = tlsRefusal(queue.connection.tls(), connect);
+        if (tlsRefusal.isPresent()) {
+            return refuse(queue, connect, tlsRefusal.get(), CommandReply.error(Status.CONNECT_INVALID_HOST));
+        }
+        Optional<HostAccess.Denial> denial = context.hostAccess()
+                .check(
+                        subsystem.export(),
+                        connect.hostnqn(),
+                        queue.connection,
+                        () -> connect.qid() == 0 && subsystem.isOffline());
         if (denial.isPresent()) {
             return refuse(queue, connect, denial.get().cause(), replyTo(denial.get()));
         } else if (!queue.allocator.allowsQid(connect.qid())) {
@@ -78,9 +85,26 @@ final class FabricsCommands {
         return connect.qid() == 0 ? connectAdmin(queue, subsystem, connect) : connectIo(queue, subsystem, connect);
     }
 
+    /** Returns why the connection's TLS handshake, if it had one, is no proof for this Connect. */
+    private Optional<String> tlsRefusal(@Nullable TlsPsk psk, Connect connect) {
+        if (psk == null) {
+            return Optional.empty();
+        } else if (!psk.identity().host().equals(connect.hostnqn())) {
+            return Optional.of("the TLS identity is that of another host, "
+                    + psk.identity().host());
+        } else if (!psk.identity().subsystem().equals(connect.subnqn())) {
+            return Optional.of("the TLS identity is for another subsystem, "
+                    + psk.identity().subsystem());
+        }
+        return subsystems.tlsKeysOf(connect.hostnqn(), connect.subnqn()).contains(psk.key())
+                ? Optional.empty()
+                : Optional.of("the host's TLS key has been removed since its handshake");
+    }
+
     private static CommandReply replyTo(HostAccess.Denial denial) {
         return switch (denial) {
-            case HOST_NOT_ALLOWED -> CommandReply.error(Status.CONNECT_INVALID_HOST);
+            case HOST_NOT_ALLOWED, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
+                CommandReply.error(Status.CONNECT_INVALID_HOST);
             case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
             case OFFLINE -> CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);
         };
@@ -137,6 +161,9 @@ final class FabricsCommands {
             return wrongController(Connect.Parameter.CNTLID);
         } else if (!controller.hostNqn.equals(connect.hostnqn())) {
             return wrongController(Connect.Parameter.HOSTNQN);
+        } else if (controller.connection().tls() != null && queue.connection.tls() == null) {
+            // Even a host that may use plain text does not have a controller with TLS joined by a queue without.
+            return wrongController(Connect.Parameter.CNTLID);
         } else if (!controller.port.equals(queue.connection.port())) {
             // All queues of a controller must use one port, because the controller reports that port's ANA state.
             return wrongController(Connect.Parameter.CNTLID);
@@ -192,7 +219,10 @@ final class FabricsCommands {
      * returns true, or else closes the queue.
      */
     private boolean admitAuthenticated(NvmeQueue queue, Controller controller, Connect connect) {
-        Optional<String> refusalCause = capacityRefusal(queue, controller.subsystem, connect);
+        Optional<String> refusalCause = context.hostAccess()
+                .check(controller.subsystem.export(), connect.hostnqn(), queue.connection, () -> false)
+                .map(HostAccess.Denial::cause)
+                .or(() -> capacityRefusal(queue, controller.subsystem, connect));
         if (refusalCause.isPresent()
                 || !acceptsQueue(controller, connect.qid())
                 || !admit(queue, controller, connect)) {
@@ -215,7 +245,7 @@ final class FabricsCommands {
                 context.log().accept(controller + " has connected at " + queue.connection.localAddress());
             }
         }
-        queue.admit(connect, controller.cntlid);
+        queue.admit(connect, controller);
         if (connect.qid() == 0) {
             controller.queueGrant.onAdmitted();
         }
@@ -250,6 +280,7 @@ final class FabricsCommands {
         return switch (offset) {
             case Property.CAP -> CommandReply.value(capabilities.cap());
             case Property.VS -> CommandReply.value(Capabilities.VERSION);
+            case Property.CRTO -> CommandReply.value(capabilities.crto());
             case Property.CC -> CommandReply.value(Integer.toUnsignedLong(controller.cc()));
             case Property.CSTS -> CommandReply.value(controller.csts());
             default -> CommandReply.error(Status.INVALID_FIELD);

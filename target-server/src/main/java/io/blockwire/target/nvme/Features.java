@@ -2,7 +2,9 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.Feature;
+import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
+import io.blockwire.wire.nvme.SupportLogs;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -32,10 +34,10 @@ final class Features {
             case Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
                 ReservationFeatures.get(fid, command.nsid(), controller);
             case Feature.TEMPERATURE_THRESHOLD ->
-                CommandReply.value((value & Feature.THSEL_UNDER) != 0 ? 0 : Feature.TMPTH_MAX);
+                CommandReply.value((value & Feature.THSEL_UNDER) != 0 ? 0 : LogPages.WARNING_KELVIN);
             case Feature.HOST_IDENTIFIER ->
                 (value & Feature.EXHID) == 0 ? CommandReply.error(Status.INVALID_FIELD) : hostId(controller);
-            default -> CommandReply.value(Integer.toUnsignedLong(controller.storedFeature(fid)));
+            default -> CommandReply.value(Integer.toUnsignedLong(controller.storedFeatures.get(fid, command.nsid())));
         };
     }
 
@@ -64,6 +66,11 @@ final class Features {
         }
         return switch (fid) {
             case Feature.NUMBER_OF_QUEUES -> setQueueCounts(value, controller);
+            case Feature.ERROR_RECOVERY -> setErrorRecovery(value, command.nsid(), controller);
+            case Feature.IO_COMMAND_SET_PROFILE ->
+                (value & Feature.IOCSCI_MASK) == 0
+                        ? CommandReply.OK
+                        : CommandReply.error(Status.COMMAND_SET_COMBINATION_REJECTED);
             case Feature.VOLATILE_WRITE_CACHE ->
                 (value & Feature.WCE) != 0 ? CommandReply.OK : CommandReply.error(Status.FEATURE_NOT_CHANGEABLE);
             case Feature.TEMPERATURE_THRESHOLD ->
@@ -79,27 +86,49 @@ final class Features {
                 yield CommandReply.OK;
             }
             default -> {
-                controller.storeFeature(fid, value);
+                controller.storedFeatures.set(fid, StoredFeatures.ALL, value);
                 yield CommandReply.OK;
             }
         };
     }
 
     private static boolean isSupported(int fid, Controller controller) {
-        return switch (fid) {
-            case Feature.ASYNC_EVENT_CONFIGURATION, Feature.KEEP_ALIVE_TIMER -> true;
+        return effectsOf(fid, controller) != 0;
+    }
+
+    /** Returns a feature's entry in the Feature Identifiers Supported and Effects log, which is 0 if it is not supported. */
+    static int effectsOf(int fid, Controller controller) {
+        boolean io = !controller.subsystem.isDiscovery();
+        int scope = switch (fid) {
+            case Feature.ASYNC_EVENT_CONFIGURATION, Feature.KEEP_ALIVE_TIMER -> SupportLogs.CONTROLLER_SCOPE;
             case Feature.ARBITRATION,
                     Feature.POWER_MANAGEMENT,
                     Feature.TEMPERATURE_THRESHOLD,
-                    Feature.ERROR_RECOVERY,
                     Feature.VOLATILE_WRITE_CACHE,
                     Feature.NUMBER_OF_QUEUES,
                     Feature.WRITE_ATOMICITY,
-                    Feature.RESERVATION_NOTIFICATION_MASK,
-                    Feature.RESERVATION_PERSISTENCE,
-                    Feature.HOST_IDENTIFIER -> !controller.subsystem.isDiscovery();
-            default -> false;
+                    Feature.IO_COMMAND_SET_PROFILE,
+                    Feature.HOST_IDENTIFIER -> io ? SupportLogs.CONTROLLER_SCOPE : 0;
+            case Feature.ERROR_RECOVERY, Feature.RESERVATION_NOTIFICATION_MASK, Feature.RESERVATION_PERSISTENCE ->
+                io ? SupportLogs.NAMESPACE_SCOPE : 0;
+            default -> 0;
         };
+        return scope == 0 ? 0 : SupportLogs.SUPPORTED | scope;
+    }
+
+    /**
+     * Stores the Error Recovery feature for one namespace, or for all if the NSID is 0 or FFFFFFFFh. It has no effect,
+     * because the target itself never retries.
+     */
+    private static CommandReply setErrorRecovery(int value, int nsid, Controller controller) {
+        boolean all = nsid == 0 || nsid == Sqe.ALL_NAMESPACES;
+        if (!all && controller.namespace(nsid) == null) {
+            return CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
+        } else if ((value & Feature.DULBE) != 0) {
+            return CommandReply.error(Status.INVALID_FIELD);
+        }
+        controller.storedFeatures.set(Feature.ERROR_RECOVERY, all ? StoredFeatures.ALL : nsid, value);
+        return CommandReply.OK;
     }
 
     /**

@@ -1,74 +1,53 @@
 package io.blockwire.target.nvme;
 
-import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.StructFields;
-import io.blockwire.wire.nvme.AsyncEvent;
-import io.blockwire.wire.nvme.Cqe;
+import io.blockwire.wire.nvme.Connect;
 import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
 import java.lang.foreign.MemorySegment;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The Identify command, and the data structures that it returns (NVMe 1.4, "Identify command"). Hosts use every
- * optional feature that is advertised here, so only features that work are advertised. It runs on the conductor
- * (control-plane) thread.
+ * The Identify command, and its data structures that describe namespaces (NVMe 2.1 and NVM Command Set 1.1, "Identify
+ * command"). It runs on the conductor (control-plane) thread.
  */
 final class IdentifyPages {
-    private static final int CMIC =
-            Identify.CMIC_MULTIPLE_PORTS | Identify.CMIC_MULTIPLE_CONTROLLERS | Identify.CMIC_ANA;
-
-    /**
-     * The ANA states that controllers say they can report. ANA Change is among them because a command fails with ANA
-     * Transition while the right to write its volume moves between gateways.
-     */
-    private static final int ANACAP = Identify.ANACAP_OPTIMIZED
-            | Identify.ANACAP_NON_OPTIMIZED
-            | Identify.ANACAP_INACCESSIBLE
-            | Identify.ANACAP_CHANGE;
-
-    /** The longest time that an ANA transition takes (ANATT), in seconds. */
-    private static final int ANA_TRANSITION_S = 10;
-
-    private static final int ONCS = Identify.ONCS_COMPARE
-            | Identify.ONCS_DATASET_MANAGEMENT
-            | Identify.ONCS_WRITE_ZEROES
-            | Identify.ONCS_RESERVATIONS
-            | Identify.ONCS_COPY;
-
-    private static final int FRMW = Identify.FRMW_ONE_SLOT | Identify.FRMW_SLOT_1_READ_ONLY;
-    private static final int LPA =
-            Identify.LPA_SMART_PER_NAMESPACE | Identify.LPA_COMMAND_EFFECTS | Identify.LPA_EXTENDED_DATA;
-
-    /** A volatile write cache is always reported, so that hosts send Flush. Each Flush must name one namespace. */
-    private static final int VWC = Identify.VWC_PRESENT | Identify.VWC_NO_FLUSH_OF_ALL_NAMESPACES;
-
     private static final int RESCAP = Identify.RESCAP_PTPL | Identify.RESCAP_ALL_TYPES | Identify.RESCAP_IEKEY_1_3;
 
     /** The DLFEAT of a namespace whose deallocated blocks read as zeroes. */
     private static final int DLFEAT_ZEROES = Identify.DLFEAT_READS_ZEROES | Identify.DLFEAT_WRITE_ZEROES_DEAC;
 
-    private final Capabilities capabilities;
+    /** The CNS values for which the command names a command set. */
+    private static final Set<Integer> BY_COMMAND_SET = Set.of(
+            Identify.CNS_COMMAND_SET_NAMESPACE,
+            Identify.CNS_COMMAND_SET_CONTROLLER,
+            Identify.CNS_COMMAND_SET_ACTIVE_NAMESPACES,
+            Identify.CNS_COMMAND_SET_ALLOCATED_NAMESPACES,
+            Identify.CNS_COMMAND_SET_ALLOCATED_NAMESPACE);
 
-    IdentifyPages(Capabilities capabilities) {
-        this.capabilities = capabilities;
+    private final IdentifyControllerPages controllerPages;
+
+    IdentifyPages(Capabilities capabilities, DiscoveryService discovery) {
+        controllerPages = new IdentifyControllerPages(capabilities, discovery);
     }
 
     CommandReply get(NvmeCommand command, Controller controller) {
         int cns = Identify.cns(command.sqe());
         Subsystem subsystem = controller.subsystem;
         if (cns == Identify.CNS_CONTROLLER) {
-            return CommandReply.data(identifyController(controller));
+            return CommandReply.data(controllerPages.identifyController(controller));
         }
-        if (subsystem.isDiscovery()) {
+        if (subsystem.isDiscovery()
+                || (BY_COMMAND_SET.contains(cns) && Identify.csi(command.sqe()) != Identify.CSI_NVM)) {
             return CommandReply.error(Status.INVALID_FIELD);
         }
         int nsid = command.nsid();
@@ -76,13 +55,23 @@ final class IdentifyPages {
         ExportTable.VolumeAttributes attributes = namespace == null ? null : namespace.attributes();
         return switch (cns) {
             case Identify.CNS_NAMESPACE, Identify.CNS_ALLOCATED_NAMESPACE ->
-                Subsystem.isValidNsid(nsid)
-                        ? CommandReply.data(identifyNamespace(namespace, controller))
-                        : CommandReply.error(Status.INVALID_NAMESPACE);
-            case Identify.CNS_ACTIVE_NAMESPACES, Identify.CNS_ALLOCATED_NAMESPACES ->
+                forNsid(nsid, identifyNamespace(namespace, controller));
+            // All of the NVM command set's fields are for protection information, or are optional.
+            case Identify.CNS_COMMAND_SET_NAMESPACE, Identify.CNS_COMMAND_SET_ALLOCATED_NAMESPACE ->
+                forNsid(nsid, StructFields.zeroed(Identify.LENGTH));
+            case Identify.CNS_INDEPENDENT_NAMESPACE, Identify.CNS_INDEPENDENT_ALLOCATED_NAMESPACE ->
+                forNsid(nsid, independentOf(identifyNamespace(namespace, controller)));
+            case Identify.CNS_ACTIVE_NAMESPACES,
+                    Identify.CNS_ALLOCATED_NAMESPACES,
+                    Identify.CNS_COMMAND_SET_ACTIVE_NAMESPACES,
+                    Identify.CNS_COMMAND_SET_ALLOCATED_NAMESPACES ->
                 Integer.compareUnsigned(nsid, Sqe.ALL_NAMESPACES - 1) >= 0
                         ? CommandReply.error(Status.INVALID_NAMESPACE)
-                        : CommandReply.data(namespaceList(controller, nsid, cns == Identify.CNS_ACTIVE_NAMESPACES));
+                        : CommandReply.data(namespaceList(
+                                controller,
+                                nsid,
+                                cns == Identify.CNS_ACTIVE_NAMESPACES
+                                        || cns == Identify.CNS_COMMAND_SET_ACTIVE_NAMESPACES));
             case Identify.CNS_NAMESPACE_DESCRIPTORS ->
                 attributes != null
                         ? CommandReply.data(
@@ -94,67 +83,32 @@ final class IdentifyPages {
                         ? CommandReply.data(controllerList(subsystem, command))
                         : CommandReply.error(Subsystem.statusForUnknownNsid(nsid));
             case Identify.CNS_SUBSYSTEM_CONTROLLERS -> CommandReply.data(controllerList(subsystem, command));
-            // Linux asks for the NVM command set's limits even from an NVMe 1.4 controller. Zeroes mean no limits.
-            case Identify.CNS_COMMAND_SET_CONTROLLER ->
-                Identify.csi(command.sqe()) == Identify.CSI_NVM
-                        ? CommandReply.data(StructFields.zeroed(Identify.LENGTH))
+            case Identify.CNS_COMMAND_SET_CONTROLLER -> CommandReply.data(IdentifyControllerPages.nvmCommandSet());
+            case Identify.CNS_COMMAND_SETS ->
+                Identify.cntid(command.sqe()) == Connect.DYNAMIC_CNTLID
+                                || subsystem.controller(Identify.cntid(command.sqe())) != null
+                        ? CommandReply.data(IdentifyControllerPages.commandSets())
                         : CommandReply.error(Status.INVALID_FIELD);
             default -> CommandReply.error(Status.INVALID_FIELD);
         };
     }
 
-    private MemorySegment identifyController(Controller controller) {
+    private static CommandReply forNsid(int nsid, MemorySegment page) {
+        return Subsystem.isValidNsid(nsid) ? CommandReply.data(page) : CommandReply.error(Status.INVALID_NAMESPACE);
+    }
+
+    /**
+     * Builds the I/O Command Set Independent Identify Namespace data from Identify Namespace data. An active namespace is
+     * always reported as ready: that its volume is offline shows in its ANA state.
+     */
+    private static MemorySegment independentOf(MemorySegment namespace) {
         MemorySegment page = StructFields.zeroed(Identify.LENGTH);
-        Subsystem subsystem = controller.subsystem;
-        StructFields.putAscii(page, Identify.SN, Identify.SN_LENGTH, subsystem.serial());
-        StructFields.putAscii(page, Identify.MN, Identify.MN_LENGTH, subsystem.model());
-        StructFields.putAscii(page, Identify.FR, Identify.FR_LENGTH, Capabilities.firmwareRevision());
-        StructFields.putText(
-                page,
-                Identify.SUBNQN,
-                Identify.SUBNQN_LENGTH,
-                subsystem.export().nqn());
-        LittleEndian.put8(page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
-        LittleEndian.put16(page, Identify.CNTLID, controller.cntlid);
-        LittleEndian.put32(page, Identify.VER, Capabilities.VERSION);
-        LittleEndian.put8(page, Identify.AERL, Limits.ASYNC_EVENT_REQUESTS - 1);
-        LittleEndian.put16(page, Identify.KAS, Controller.KEEP_ALIVE_STEP_MS / Identify.KAS_UNIT_MS);
-        LittleEndian.put16(page, Identify.MAXCMD, capabilities.queueDepth());
-        boolean rdma = controller.port.address().needsRdma();
-        LittleEndian.put32(
-                page,
-                Identify.SGLS,
-                Identify.SGLS_SUPPORTED | Identify.SGLS_OFFSETS | (rdma ? Identify.SGLS_KEYED : 0));
-        StructFields.putText(page, Identify.SIGNATURE, Identify.SIGNATURE_LENGTH, Identify.BLOCKWIRE_SIGNATURE);
-        if (subsystem.isDiscovery()) {
-            LittleEndian.put8(page, Identify.CNTRLTYPE, Identify.CNTRLTYPE_DISCOVERY);
-            LittleEndian.put8(page, Identify.LPA, Identify.LPA_EXTENDED_DATA);
-            LittleEndian.put32(page, Identify.OAES, AsyncEvent.DISCOVERY_CHANGE.bit());
-            return page;
-        }
-        LittleEndian.put8(page, Identify.CMIC, CMIC);
-        LittleEndian.put32(page, Identify.OAES, AsyncEvent.NAMESPACE_CHANGE.bit() | AsyncEvent.ANA_CHANGE.bit());
-        LittleEndian.put8(page, Identify.ACL, Limits.ADMIN_QUEUE_DEPTH - 1);
-        LittleEndian.put8(page, Identify.ELPE, Limits.LOG_ENTRIES - 1);
-        LittleEndian.put8(page, Identify.ANATT, ANA_TRANSITION_S);
-        LittleEndian.put8(page, Identify.ANACAP, ANACAP);
-        LittleEndian.put32(page, Identify.ANAGRPMAX, Namespace.ANA_GROUPS);
-        LittleEndian.put32(page, Identify.NANAGRPID, Namespace.ANA_GROUPS);
-        LittleEndian.put16(page, Identify.ONCS, ONCS);
-        LittleEndian.put16(page, Identify.FUSES, Identify.FUSES_COMPARE_AND_WRITE);
-        LittleEndian.put16(page, Identify.OCFS, Identify.OCFS_FORMAT_0);
-        LittleEndian.put32(page, Identify.MNAN, Limits.VOLUMES);
-        LittleEndian.put32(page, Identify.CTRATT, Identify.CTRATT_128_BIT_HOST_ID);
-        LittleEndian.put8(page, Identify.CNTRLTYPE, Identify.CNTRLTYPE_IO);
-        LittleEndian.put8(page, Identify.FRMW, FRMW);
-        LittleEndian.put8(page, Identify.LPA, LPA);
-        LittleEndian.put8(page, Identify.SQES, Identify.SQES_64_BYTES);
-        LittleEndian.put8(page, Identify.CQES, Identify.CQES_16_BYTES);
-        LittleEndian.put32(page, Identify.NN, Limits.VOLUMES);
-        LittleEndian.put8(page, Identify.VWC, VWC);
-        LittleEndian.put32(page, Identify.IOCCSZ, (Sqe.LENGTH + Limits.IN_CAPSULE_DATA) / Identify.CAPSULE_UNIT);
-        LittleEndian.put32(page, Identify.IORCSZ, Cqe.LENGTH / Identify.CAPSULE_UNIT);
-        LittleEndian.put8(page, Identify.MSDBD, rdma ? Limits.SGL_DESCRIPTORS : 1);
+        LittleEndian.put8(page, Identify.INDEPENDENT_NMIC, LittleEndian.get8(namespace, Identify.NMIC));
+        LittleEndian.put8(page, Identify.INDEPENDENT_RESCAP, LittleEndian.get8(namespace, Identify.RESCAP));
+        LittleEndian.put32(page, Identify.INDEPENDENT_ANAGRPID, LittleEndian.get32(namespace, Identify.ANAGRPID));
+        LittleEndian.put8(page, Identify.INDEPENDENT_NSATTR, LittleEndian.get8(namespace, Identify.NSATTR));
+        LittleEndian.put8(
+                page, Identify.NSTAT, LittleEndian.get64(namespace, Identify.NCAP) == 0 ? 0 : Identify.NSTAT_READY);
         return page;
     }
 
@@ -228,7 +182,8 @@ final class IdentifyPages {
         MemorySegment page = StructFields.zeroed(Identify.LENGTH);
         long at = putDescriptor(page, 0, Identify.NIDT_EUI64, identifiers.eui64());
         at = putDescriptor(page, at, Identify.NIDT_NGUID, identifiers.nguid());
-        putDescriptor(page, at, Identify.NIDT_UUID, identifiers.uuid());
+        at = putDescriptor(page, at, Identify.NIDT_UUID, identifiers.uuid());
+        putDescriptor(page, at, Identify.NIDT_CSI, HexFormat.of().toHexDigits((byte) Identify.CSI_NVM));
         return page;
     }
 

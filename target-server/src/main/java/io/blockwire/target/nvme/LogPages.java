@@ -6,14 +6,14 @@ import io.blockwire.target.volume.VolumeChannel;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.StructFields;
 import io.blockwire.wire.nvme.AnaLog;
-import io.blockwire.wire.nvme.CommandEffectsLog;
 import io.blockwire.wire.nvme.DiscoveryLog;
 import io.blockwire.wire.nvme.FirmwareSlotLog;
+import io.blockwire.wire.nvme.Identify;
 import io.blockwire.wire.nvme.LogPage;
-import io.blockwire.wire.nvme.Opcode;
 import io.blockwire.wire.nvme.SmartLog;
 import io.blockwire.wire.nvme.Sqe;
 import io.blockwire.wire.nvme.Status;
+import io.blockwire.wire.nvme.SupportLogs;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,13 +23,17 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
-import java.util.stream.IntStream;
 
 /**
  * The Get Log Page command, and the log pages that it returns (NVMe 1.4, "Get Log Page command"). It runs on the
  * conductor (control-plane) thread.
  */
 final class LogPages {
+    /** The warning temperature (WCTEMP) that the specification recommends, 70 C. A controller must report one. */
+    static final int WARNING_KELVIN = 343;
+
+    /** The critical temperature (CCTEMP), 85 C. */
+    static final int CRITICAL_KELVIN = 358;
     /**
      * The temperature that the SMART log reports, 20 C. The field is mandatory and has no value for "no sensor", and
      * tools would show 0 as -273 C.
@@ -39,32 +43,40 @@ final class LogPages {
     /** The spare capacity that the SMART log reports, because a volume has no spare blocks to use up. */
     private static final int AVAILABLE_SPARE_PERCENT = 100;
 
-    private final SubsystemRegistry subsystems;
+    private final DiscoveryService discovery;
     private final LongSupplier clock;
     private final long startedNs;
 
-    LogPages(SubsystemRegistry subsystems, LongSupplier clock) {
-        this.subsystems = subsystems;
+    LogPages(DiscoveryService discovery, LongSupplier clock) {
+        this.discovery = discovery;
         this.clock = clock;
         startedNs = clock.getAsLong();
     }
 
     CommandReply get(NvmeCommand command, Controller controller) {
         int id = LogPage.id(command.sqe());
-        if (controller.subsystem.isDiscovery() != (id == LogPage.DISCOVERY)) {
+        if (!isSupported(id, controller)) {
             return CommandReply.error(Status.INVALID_LOG_PAGE);
+        } else if (LogPage.isOffsetAnIndex(command.sqe())
+                || (isByCommandSet(id) && LogPage.csi(command.sqe()) != Identify.CSI_NVM)) {
+            return CommandReply.error(Status.INVALID_FIELD);
         } else if (LogPage.length(command.sqe()) > command.length()) {
             // The length is checked before the page is read, because reading can clear a log page, and a failed command
             // must not do that.
             return CommandReply.error(Status.DATA_SGL_LENGTH_INVALID);
         }
         CommandReply reply = switch (id) {
+            case LogPage.SUPPORTED_PAGES ->
+                part(command, SupportLogs.identifiers(lid -> isSupported(lid, controller) ? SupportLogs.SUPPORTED : 0));
+            case LogPage.FEATURE_EFFECTS ->
+                part(command, SupportLogs.identifiers(fid -> Features.effectsOf(fid, controller)));
+            case LogPage.MANAGEMENT_COMMAND_EFFECTS -> part(command, SupportLogs.noManagementCommands());
             case LogPage.DISCOVERY -> discovery(command, controller);
             case LogPage.ERROR -> part(command, controller.errorLog.page());
             case LogPage.SMART -> smart(command, controller);
             case LogPage.FIRMWARE_SLOT -> part(command, FirmwareSlotLog.encode(Capabilities.firmwareRevision()));
             case LogPage.CHANGED_NAMESPACES -> part(command, controller.events.changedNamespacesLog());
-            case LogPage.COMMAND_EFFECTS -> part(command, commandEffects());
+            case LogPage.COMMAND_EFFECTS -> part(command, commandEffects(controller));
             case LogPage.ANA -> part(command, ana(controller, AnaLog.rgo(command.sqe())));
             case LogPage.RESERVATION_NOTIFICATION -> part(command, controller.events.reservationNotificationLog());
             default -> CommandReply.error(Status.INVALID_LOG_PAGE);
@@ -73,6 +85,28 @@ final class LogPages {
             controller.events.onLogPageRead(id, LogPage.rae(command.sqe()), LogPage.offset(command.sqe()) == 0);
         }
         return reply;
+    }
+
+    private static boolean isSupported(int id, Controller controller) {
+        return switch (id) {
+            case LogPage.SUPPORTED_PAGES,
+                    LogPage.COMMAND_EFFECTS,
+                    LogPage.FEATURE_EFFECTS,
+                    LogPage.MANAGEMENT_COMMAND_EFFECTS -> true;
+            case LogPage.DISCOVERY -> controller.subsystem.isDiscovery();
+            case LogPage.ERROR,
+                    LogPage.SMART,
+                    LogPage.FIRMWARE_SLOT,
+                    LogPage.CHANGED_NAMESPACES,
+                    LogPage.ANA,
+                    LogPage.RESERVATION_NOTIFICATION -> !controller.subsystem.isDiscovery();
+            default -> false;
+        };
+    }
+
+    /** Returns whether the log page differs between command sets. */
+    private static boolean isByCommandSet(int id) {
+        return id == LogPage.SUPPORTED_PAGES || id == LogPage.COMMAND_EFFECTS || id == LogPage.FEATURE_EFFECTS;
     }
 
     private static CommandReply part(NvmeCommand command, MemorySegment page) {
@@ -95,12 +129,12 @@ final class LogPages {
     }
 
     private CommandReply discovery(NvmeCommand command, Controller controller) {
-        List<DiscoveryLog.Entry> entries = subsystems.entriesFor(controller);
+        List<DiscoveryLog.Entry> entries = discovery.logOf(controller);
         return part(
                 command,
                 (1L + entries.size()) * DiscoveryLog.RECORD_LENGTH,
                 offset -> DiscoveryLog.encode(
-                        subsystems.generation(), entries, Limits.ADMIN_QUEUE_DEPTH, offset, command.length()));
+                        discovery.generation(), entries, Limits.ADMIN_QUEUE_DEPTH, offset, command.length()));
     }
 
     private static MemorySegment ana(Controller controller, boolean groupsOnly) {
@@ -159,24 +193,13 @@ final class LogPages {
         return part(command, page);
     }
 
-    private static MemorySegment commandEffects() {
-        MemorySegment page = StructFields.zeroed(CommandEffectsLog.LENGTH);
-        IntStream.of(
-                        Opcode.GET_LOG_PAGE,
-                        Opcode.IDENTIFY,
-                        Opcode.ABORT,
-                        Opcode.SET_FEATURES,
-                        Opcode.GET_FEATURES,
-                        Opcode.ASYNC_EVENT_REQUEST,
-                        Opcode.KEEP_ALIVE,
-                        Opcode.GET_LBA_STATUS)
-                .forEach(opcode -> CommandEffectsLog.putAdminCommand(page, opcode, CommandEffectsLog.CSUPP));
-        IntStream.range(0, CommandEffectsLog.OPCODES)
-                .filter(NvmCommands::isSupported)
-                .forEach(opcode -> {
-                    int effects = NvmCommands.changesBlocks(opcode) ? CommandEffectsLog.LBCC : 0;
-                    CommandEffectsLog.putIoCommand(page, opcode, CommandEffectsLog.CSUPP | effects);
-                });
-        return page;
+    private static MemorySegment commandEffects(Controller controller) {
+        return SupportLogs.commands(
+                opcode -> AdminCommands.effectsOf(opcode, controller),
+                opcode -> controller.subsystem.isDiscovery() || !NvmCommands.isSupported(opcode)
+                        ? 0
+                        : SupportLogs.SUPPORTED
+                                | SupportLogs.NAMESPACE_SCOPE
+                                | (NvmCommands.changesBlocks(opcode) ? SupportLogs.LBCC : 0));
     }
 }

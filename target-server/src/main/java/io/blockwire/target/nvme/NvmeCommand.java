@@ -172,15 +172,15 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         queue().onCommandEnded(this);
     }
 
-    /**
-     * Cancels the command's work on the poller. A command that is waiting for the conductor (control-plane) thread
-     * cannot be withdrawn.
-     */
+    /** Cancels the command's work on the poller, or its wait for the conductor. What the conductor has begun goes on. */
     @Override
     public void cancel() {
         markCancelled();
         if (awaitsFusedPartner()) {
             queue().fusedCommands.cancel(this);
+        } else if (queue().withdrawFromConductor(this)) {
+            abort();
+            done();
         } else if (!awaitsBarrier) {
             io().cancel();
         }

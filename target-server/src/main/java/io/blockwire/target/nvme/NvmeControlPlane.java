@@ -2,14 +2,19 @@ package io.blockwire.target.nvme;
 
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.catalog.ExportUpdate;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.AuthExecutor;
 import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.CoreContext;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.core.HostAttachment;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
+import io.blockwire.wire.auth.PskIdentity;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.AuthCommand;
 import io.blockwire.wire.nvme.Opcode;
 import java.util.ArrayList;
@@ -27,7 +32,8 @@ import java.util.function.LongSupplier;
  */
 public final class NvmeControlPlane implements CommandCore {
     final Executor conductor;
-    final AuthExecutor authExecutor;
+    private final AuthExecutor authExecutor;
+    private final HostAccess hostAccess;
     final ReservationCoordinator reservationCoordinator;
     final HostRegistry hostRegistry;
 
@@ -50,10 +56,12 @@ public final class NvmeControlPlane implements CommandCore {
         log = context.log();
         clock = context.clock();
         hostRegistry = context.hostRegistry();
-        subsystems = new SubsystemRegistry(context.identities());
+        hostAccess = context.hostAccess();
+        subsystems = new SubsystemRegistry(context);
+        context.referrals().onChange(others -> conductor.execute(() -> subsystems.discovery.setReferrals(others)));
         capabilities = new Capabilities(queueDepth, Math.max(Limits.IO_QUEUES, context.pollers()));
         fabrics = new FabricsCommands(subsystems, capabilities, context, controllers::add);
-        admin = new AdminCommands(capabilities, new LogPages(subsystems, context.clock()));
+        admin = new AdminCommands(capabilities, subsystems.discovery, context.clock());
         reservationCoordinator.add(
                 (nqn, nsid, notices) -> ReservationCommands.notifyHosts(subsystems.find(nqn), nsid, notices));
     }
@@ -67,17 +75,41 @@ public final class NvmeControlPlane implements CommandCore {
         return capabilities.ioQueues();
     }
 
-    /**
-     * Applies the exports and ports. A host that connected without authenticating is disconnected if it now has a
-     * secret, and so must authenticate.
-     */
+    public AuthExecutor authExecutor() {
+        return authExecutor;
+    }
+
+    public HostAccess hostAccess() {
+        return hostAccess;
+    }
+
+    /** Returns whether any host has a TLS key. */
+    public boolean hasTlsKeys() {
+        return subsystems.hasTlsKeys();
+    }
+
+    /** Returns the keys that the identity's host may use for the identity's subsystem. */
+    public List<TlsKey> tlsKeysOf(PskIdentity identity) {
+        return subsystems.tlsKeysOf(identity.host(), identity.subsystem());
+    }
+
     @Override
     public void update(ExportUpdate update, List<Port> ports) {
-        subsystems.update(
-                update,
-                ports,
-                controller -> !controller.requiresAuthentication
-                        && hostRegistry.credentialsOf(controller.hostNqn, controller.subsystem.export()) != null);
+        subsystems.update(update, ports, this::isOutdated);
+    }
+
+    /**
+     * Returns whether the configuration no longer allows one of the controller's queues, or now has a secret for a host
+     * that connected without one. A changed secret or TLS key ends no controller.
+     */
+    private boolean isOutdated(Controller controller) {
+        Export export = controller.subsystem.export();
+        return controller
+                        .connections()
+                        .anyMatch(connection -> !hostAccess.allows(export, controller.hostNqn, connection))
+                || (!controller.requiresAuthentication
+                        && !controller.subsystem.isDiscovery()
+                        && hostRegistry.credentialsOf(controller.hostNqn, export) != null);
     }
 
     @Override

@@ -209,7 +209,8 @@ public final class NvmeQueue {
         if (controller != null && state != State.AUTHENTICATING) {
             int opcode = command.opcode();
             long lba = state == State.IO && NvmCommands.hasLba(opcode) ? command.slba() : 0;
-            controller.errorLog.add(qid, command.cid(), status, opcode == Opcode.FABRICS ? 0 : command.nsid(), lba);
+            controller.errorLog.add(
+                    qid, command.cid(), opcode, status, opcode == Opcode.FABRICS ? 0 : command.nsid(), lba);
         }
     }
 
@@ -238,8 +239,12 @@ public final class NvmeQueue {
         }
     }
 
-    /**
-     * Sends the next waiting command to the conductor (control-plane) thread, and applies the result of a Connect or an
+    /** Takes back a command that waits for its turn at the conductor. Returns false if it is not waiting. */
+    boolean withdrawFromConductor(NvmeCommand command) {
+        return (qid == 0 ? adminCommands : reservationCommands).withdraw(command.controlEntry());
+    }
+
+    /** * Sends the next waiting command to the conductor (control-plane) thread, and applies the result of a Connect or an
      * authentication.
      */
     void onReturnedFromConductor(NvmeCommand command) {
@@ -281,9 +286,9 @@ public final class NvmeQueue {
      * Puts the queue into service: reports the host's identity to the connection, and allows commands other than
      * authentication.
      */
-    void admit(Connect connect, int cntlid) {
+    void admit(Connect connect, Controller owner) {
         connection.onConnected(new ConnectionHandle.ConnectInfo(
-                connect.hostnqn(), connect.subnqn(), cntlid, connect.qid(), connect.sqsize() + 1));
+                connect.hostnqn(), owner.subsystem.export().nqn(), owner.cntlid, connect.qid(), connect.sqsize() + 1));
         admitted = true;
     }
 

@@ -149,9 +149,12 @@ final class Subsystem {
                 || volumes().stream().anyMatch(Volume::isFenced);
     }
 
-    /** Applies the export's new settings and volumes, and raises an event on each controller for what has changed. */
+    void setExport(Export newExport) {
+        export = newExport;
+    }
+
+    /** Applies the export's new volumes after {@link #setExport}, and raises an event on each controller for what has changed. */
     void update(ExportTable.ExportEntry exportEntry) {
-        export = exportEntry.export();
         List<ExportTable.VolumeEntry> entries = exportEntry.volumeEntries();
         @Nullable
         Namespace[] next =

@@ -48,6 +48,7 @@ public final class Poller implements DutyCycle, Executor, Resource {
     private final Epoll epoll = new Epoll();
     private final Mailbox mailbox = new Mailbox(epoll);
     private final Fifo<EndOfPassTask> endOfPassTasks = new Fifo<>();
+    private final Fifo<EndOfPassTask> nextPassTasks = new Fifo<>();
     private PollSource[] sources = {};
 
     /** The number of watched sockets. Without any, the poller's loop skips its epoll call. */
@@ -141,6 +142,14 @@ public final class Poller implements DutyCycle, Executor, Resource {
         }
     }
 
+    /** As {@link #atEndOfPass}, for the next pass. The poller does not sleep before that. */
+    public void atEndOfNextPass(EndOfPassTask work) {
+        if (!work.scheduled) {
+            work.scheduled = true;
+            nextPassTasks.add(work);
+        }
+    }
+
     @Override
     public int work() {
         return finishPass(mailbox.drain() + (sockets > 0 ? epoll.poll(0) : 0));
@@ -174,6 +183,10 @@ public final class Poller implements DutyCycle, Executor, Resource {
         }
         for (PollSource source : sources) {
             count += source.flush();
+        }
+        for (EndOfPassTask work = nextPassTasks.poll(); work != null; work = nextPassTasks.poll()) {
+            endOfPassTasks.add(work);
+            count++;
         }
         nowIsCached = false;
         if (count > 0 && !hasWorked) {

@@ -6,6 +6,7 @@ import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.ExportUpdate;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.CommandCore;
 import io.blockwire.target.core.ConnectionHandle;
@@ -154,12 +155,17 @@ public final class ScsiControlPlane implements CommandCore {
      */
     private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
         return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
-                || !nexus.target().allows(nexus)
+                || !allows(nexus, nexus.target())
                 || (!nexus.isAuthenticated()
                         && hostRegistry()
                                         .credentialsOf(
                                                 nexus.host(), nexus.target().export())
                                 != null);
+    }
+
+    /** Returns whether the configuration lets the host of a nexus use an export by the connection of that nexus. */
+    private boolean allows(Nexus nexus, ScsiTarget target) {
+        return context.hostAccess().allows(target.export(), nexus.host(), nexus.connection());
     }
 
     private boolean isScsi(Port port) {
@@ -204,37 +210,48 @@ public final class ScsiControlPlane implements CommandCore {
         return targetsByNqn.values().stream()
                 .flatMap(ScsiTarget::nexuses)
                 .map(nexus -> new HostAttachment(
-                        nexus.host(),
-                        nexus.target().export().nqn(),
-                        nexus.port().configured(),
-                        nexus.isAuthenticated(),
-                        nexus.connection().describe()))
+                        nexus.host(), nexus.target().export().nqn(), nexus.connection(), nexus.isAuthenticated()))
                 .toList();
     }
 
     /** Lists the targets that the host may log in to, for discovery. The stream builds each listing when it is read. */
-    public Stream<Listing> listings(ScsiTransport transport, String host) {
+    public Stream<Listing> listings(ScsiTransport transport, String host, ConnectionHandle asking) {
         return List.copyOf(targetsByNqn.values()).stream()
-                .filter(target -> target.export().admits(host))
+                .filter(target -> isListed(target, host, asking))
                 .map(target -> listingOf(transport, target));
     }
 
     /** Returns one target's listing, or nothing if there is no such target or the host may not log in to it. */
-    public Optional<Listing> listing(ScsiTransport transport, String host, String targetName) {
+    public Optional<Listing> listing(ScsiTransport transport, String host, ConnectionHandle asking, String targetName) {
         return Optional.ofNullable(targetsByName.get(targetName))
-                .filter(target -> target.export().admits(host))
+                .filter(target -> isListed(target, host, asking))
                 .map(target -> listingOf(transport, target));
+    }
+
+    private boolean isListed(ScsiTarget target, String host, ConnectionHandle asking) {
+        HostSecurity security = hostRegistry().securityOf(host, target.export());
+        return target.export().admits(host)
+                && security.allowsAddress(asking.peerAddress())
+                && transports.keySet().stream().anyMatch(security::allowsPlainText);
     }
 
     private Listing listingOf(ScsiTransport transport, ScsiTarget target) {
         return new Listing(transport.targetName(target.export()), portsOf(target.export()));
     }
 
-    /** Returns the logical units of every export that the host of a nexus could log in to through the same listener. */
+    /** Returns the logical units of every export that the host of a nexus could log in to in the same way. */
     Stream<LogicalUnit> accessibleUnits(Nexus nexus) {
         return targetsByNqn.values().stream()
-                .filter(target -> target.allows(nexus))
+                .filter(target -> allows(nexus, target) && hasShownSecretOf(nexus, target))
                 .flatMap(target -> target.units().stream());
+    }
+
+    /** A host may have a secret for each managed volume, and has shown only that of the volume that it logged in to. */
+    private boolean hasShownSecretOf(Nexus nexus, ScsiTarget target) {
+        Credentials needed = hostRegistry().credentialsOf(nexus.host(), target.export());
+        Credentials shown =
+                hostRegistry().credentialsOf(nexus.host(), nexus.target().export());
+        return needed == null || (shown != null && shown.host().equals(needed.host()));
     }
 
     /** Returns whether the logical unit belongs to an export that the host of a nexus may only read. */
@@ -269,14 +286,16 @@ public final class ScsiControlPlane implements CommandCore {
         if (target == null) {
             return refuse(connection, host, targetName, "there is no such target", LoginDecision.NO_SUCH_TARGET);
         }
-        return HostAccess.check(target.export(), host, connection.port(), target::isOffline)
+        return context.hostAccess()
+                .check(target.export(), host, connection, target::isOffline)
                 .map(denial -> refuse(
                         connection,
                         host,
                         targetName,
                         denial.cause(),
                         switch (denial) {
-                            case HOST_NOT_ALLOWED -> LoginDecision.NOT_ALLOWED;
+                            case HOST_NOT_ALLOWED, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
+                                LoginDecision.NOT_ALLOWED;
                             case WRONG_LISTENER -> LoginDecision.NO_SUCH_TARGET;
                             case OFFLINE -> LoginDecision.TRY_LATER;
                         }))

@@ -2,7 +2,6 @@ package io.blockwire.target.scsi;
 
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.volume.Volume;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -47,11 +46,6 @@ final class ScsiTarget {
                 || units.stream()
                         .flatMap(unit -> Stream.ofNullable(unit.volume()))
                         .anyMatch(Volume::isFenced);
-    }
-
-    /** Returns whether the configuration lets the host of a nexus use this export through the port of that nexus. */
-    boolean allows(Nexus nexus) {
-        return HostAccess.allows(export, nexus.host(), nexus.port());
     }
 
     void add(Nexus nexus) {

@@ -14,6 +14,7 @@ import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.transport.request.Connection;
+import io.blockwire.wire.auth.TlsPsk;
 import io.blockwire.wire.text.Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -58,6 +59,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private @Nullable HostLimits hostLimits;
 
     private Listener listener = () -> {};
+    private @Nullable TlsPsk tls;
 
     /** Whether an NVMe Connect or an iSCSI login has succeeded. */
     private boolean connected;
@@ -115,6 +117,10 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 "export",
                 "",
                 "controller",
+                "",
+                "tls",
+                "",
+                "tls_key",
                 ""));
         counters = registry.table.add(CounterSubject.CONNECTION, labels);
         counters.set(Counter.POLLER, domainPoller.poller().index());
@@ -124,8 +130,8 @@ public abstract class ConnectionControl implements ConnectionHandle {
         domainPoller.pollGroup.countConnections(1);
     }
 
-    /** Disconnects the socket or QP, stops the {@link Connection}, and eventually calls {@link #finish}. */
-    protected abstract void tearDown();
+    /** Disconnects the socket or QP, stops the {@link Connection}, and eventually calls {@link #finish}. {@code byFault} is true if the connection has timed out or misbehaved. */
+    protected abstract void tearDown(boolean byFault);
 
     /** Returns the poller's side of this connection. */
     protected abstract Connection<?> connection();
@@ -141,6 +147,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
                 group.rateLimitQueue,
                 group.slowCommands,
                 trace,
+                acceptedNs,
                 this::closeFromPoller);
     }
 
@@ -288,6 +295,28 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
+    public final InetAddress peerAddress() {
+        return peer;
+    }
+
+    @Override
+    public final @Nullable TlsPsk tls() {
+        return tls;
+    }
+
+    /** Records the result of the connection's TLS handshake. */
+    public final void setTls(TlsPsk psk) {
+        tls = psk;
+        labels.putAll(Map.of(
+                "tls", psk.identity().suite().name(), "tls_key", psk.key().fingerprint()));
+    }
+
+    @Override
+    public final long lastCommandNs() {
+        return connection().lastCommandNs();
+    }
+
+    @Override
     public final Port port() {
         return port;
     }
@@ -379,11 +408,15 @@ public abstract class ConnectionControl implements ConnectionHandle {
                             + (connected ? " (" + labels.get("host") + " at " + labels.get("subsystem") + ")" : "")
                             + ": " + fault);
         }
-        end(fault != null ? fault : "its controller or session was closed");
+        end(fault != null ? fault : "its controller or session was closed", fault != null);
     }
 
     @Override
     public final void end(String cause) {
+        end(cause, false);
+    }
+
+    private void end(String cause, boolean byFault) {
         if (closing) {
             return;
         }
@@ -400,7 +433,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         drained.complete(null);
         // Tear down first, so that the poller stops the connection before the NVMe or SCSI layer hands back the
         // commands that it holds.
-        tearDown();
+        tearDown(byFault);
         listener.onClosing();
     }
 

@@ -193,8 +193,8 @@ public final class Listeners implements Resource {
     }
 
     /**
-     * Completes a {@link #bind}: closes the connections of the removed listeners, and sets the ANA or ALUA state of the
-     * remaining listeners.
+     * Completes a {@link #bind}: closes the connections of the removed listeners, and sets the ANA or ALUA state and
+     * the TLS mode of the remaining listeners.
      */
     public void commit(List<ListenerConfig> configs) {
         List<Port> next = configs.stream()
@@ -205,6 +205,7 @@ public final class Listeners implements Resource {
         registry.closeAll(port -> !next.contains(port), "its listener was removed");
         for (int i = 0; i < next.size(); i++) {
             Port port = next.get(i);
+            port.setTls(configs.get(i).tls());
             if (port.state() != configs.get(i).state()) {
                 port.setState(configs.get(i).state());
                 cores.onPathChange(port);
@@ -226,6 +227,8 @@ public final class Listeners implements Resource {
                             port.address().toString(),
                             "ana",
                             EnumNames.name(port.state()),
+                            "tls",
+                            port.address().scheme() == Address.Scheme.NVME_TCP ? EnumNames.name(port.tls()) : "",
                             CounterSubject.DOMAIN_LABEL,
                             port.domain(),
                             "problem",

@@ -517,12 +517,15 @@ components:
         bandwidth: {type: integer, format: int64, description: "Bytes per second, or 0 for no limit."}
     Grant:
       type: object
-      required: [host, table, read_only, needs_secret, problem]
+      required: [host, table, read_only, needs_secret, tls_keys, allow_plain_text, addresses, problem]
       properties:
         host: {type: string, description: "An NQN or IQN."}
         table: {type: string, nullable: true, description: "The host table by which it was allowed."}
         read_only: {type: boolean}
         needs_secret: {type: boolean}
+        tls_keys: {type: array, items: {type: string}, description: "The fingerprints of its TLS keys."}
+        allow_plain_text: {type: array, items: {type: string}, description: "Where it needs no TLS."}
+        addresses: {type: array, items: {type: string}, description: "The networks that it is held to. Empty for all."}
         problem: {type: string, nullable: true}
     Identifiers:
       type: object
@@ -544,10 +547,11 @@ components:
         scsi_device: {type: string, nullable: true, description: "The disk's link on a Linux SCSI host."}
     VolumePath:
       type: object
-      required: [address, command]
+      required: [address, command, tls_command]
       properties:
         address: {type: string, description: "A listener of this target, such as nvme+tcp://192.0.2.1:4420."}
         command: {type: string, description: "The command with which a Linux host attaches the volume there."}
+        tls_command: {type: string, nullable: true, description: "The one for a host with a TLS key. Null but for NVMe/TCP."}
     Snapshot:
       type: object
       required: [volume, name, uuid, storage, size_bytes, block_size, created]
@@ -630,11 +634,14 @@ components:
         next: {type: string, nullable: true}
     HostTable:
       type: object
-      required: [name, names, has_secret, limits, queue_depth, connections]
+      required: [name, names, has_secret, tls_keys, allow_plain_text, addresses, limits, queue_depth, connections]
       properties:
         name: {type: string}
         names: {type: array, items: {type: string}, description: "Its NQN and IQN."}
         has_secret: {type: boolean}
+        tls_keys: {type: array, items: {type: string}, description: "The fingerprints of its TLS keys."}
+        allow_plain_text: {type: array, items: {type: string}, description: "Where it needs no TLS."}
+        addresses: {type: array, items: {type: string}, description: "The networks that it is held to. Empty for all."}
         limits: {$ref: "#/components/schemas/Limits"}
         queue_depth: {type: integer, description: "0 for no limit."}
         connections: {type: integer, description: "0 for no limit."}
@@ -713,6 +720,23 @@ components:
         read_only: {type: boolean}
         secret: {type: string, description: "The DH-HMAC-CHAP key or CHAP password that the host must have."}
         target_secret: {type: string, description: "The one with which the target authenticates to the host."}
+        tls_keys:
+          type: array
+          nullable: true
+          maxItems: 4
+          items: {type: string}
+          description: "The NVMeTLSkey-1 keys of which the host must use one. Null keeps its keys, and [] removes them."
+        allow_plain_text:
+          type: array
+          nullable: true
+          items: {type: string}
+          description: "The transports, such as nvme+rdma, that a host with TLS keys may use without TLS. Null keeps them."
+        addresses:
+          type: array
+          nullable: true
+          maxItems: 32
+          items: {type: string}
+          description: "The networks, such as 192.0.2.0/24, that the host is held to. Null keeps them, and [] allows all."
     DenyRequest:
       type: object
       additionalProperties: false

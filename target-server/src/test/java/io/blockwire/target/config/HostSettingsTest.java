@@ -38,7 +38,7 @@ class HostSettingsTest extends TargetTestBase {
             value = {
                 "secret-file = 'none.key'|does not exist",
                 "secret_file = 'host.key'|the nearest is 'secret-file'",
-                "secret-file = '../blockwire.toml'|not one short line",
+                "secret-file = '../blockwire.toml'|is too long",
                 "secret-file = '" + Secrets.HOST + "'|put it in a file",
                 "target-secret-file = '../target.key'|needs a 'secret-file'",
                 "iops = 0|from 1 to",

@@ -1,5 +1,8 @@
 package io.blockwire.target.control;
 
+import io.blockwire.target.config.HostSecurity;
+import java.util.List;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.target.config.HostSettings;
@@ -21,7 +24,7 @@ class ChangeTextTest {
     private static final Set<String> NAMES = Set.of("web1");
     private static final HostSettings PLAIN = HostSettings.defaults(NAMES);
     private static final HostSettings LIMITED =
-            new HostSettings(NAMES, null, new Rate(20, 0), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
+            new HostSettings(NAMES, HostSecurity.NONE, new Rate(20, 0), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
 
     @TempDir
     private Path folder;
@@ -30,15 +33,19 @@ class ChangeTextTest {
         return Secret.read(Files.writeString(folder.resolve("key"), key), true);
     }
 
-    private static String text(HostSettings before, HostSettings after) {
+    private static HostSettings with(Credentials secrets) {
+return PLAIN.with(new HostSecurity(secrets, List.of(), Set.of(), List.of()));
+}
+
+private static String text(HostSettings before, HostSettings after) {
         return new Change.HostSettingsChanged("web1", before, after).toString();
     }
 
     @Test
     void secretsAreNamedButNotShown() throws IOException {
-        HostSettings oneWay = PLAIN.with(new Credentials(secret(Secrets.HOST), null, null, null));
+        HostSettings oneWay = with(new Credentials(secret(Secrets.HOST), null, null, null));
         HostSettings bothWays =
-                PLAIN.with(new Credentials(secret(Secrets.ANOTHER), secret(Secrets.HOST), DhchapHash.SHA384, null));
+                with(new Credentials(secret(Secrets.ANOTHER), secret(Secrets.HOST), DhchapHash.SHA384, null));
 
         assertThat(text(LIMITED, oneWay)).isEqualTo("host web1: secret added; rate limit removed");
         assertThat(text(oneWay, bothWays))
@@ -48,7 +55,7 @@ class ChangeTextTest {
 
     @Test
     void limitsAreShownWithTheirOldAndNewValues() {
-        assertThat(text(LIMITED, new HostSettings(NAMES, null, new Rate(50, 0), 8, 2)))
+        assertThat(text(LIMITED, new HostSettings(NAMES, HostSecurity.NONE, new Rate(50, 0), 8, 2)))
                 .isEqualTo("host web1: rate limit changed from 20 IOPS to 50 IOPS; queue depth limit set to 8; "
                         + "connection limit set to 2");
     }
@@ -56,7 +63,7 @@ class ChangeTextTest {
     @Test
     void aSecondNameIsShownOnlyForAHostThatHadRules() {
         HostSettings twoNames = new HostSettings(
-                Set.of("web1", "web2"), null, LIMITED.rate(), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
+                Set.of("web1", "web2"), HostSecurity.NONE, LIMITED.rate(), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
 
         assertThat(text(LIMITED, twoNames)).isEqualTo("host web1: names changed from web1 to web1 and web2");
         assertThat(text(PLAIN, twoNames)).isEqualTo("host web1: rate limit set to 20 IOPS");

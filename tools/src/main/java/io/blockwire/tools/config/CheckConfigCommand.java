@@ -1,8 +1,10 @@
 package io.blockwire.tools.config;
 
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigLoader;
 import io.blockwire.target.daemon.Cli;
@@ -50,13 +52,17 @@ public final class CheckConfigCommand implements Callable<Integer> {
             return Cli.WRONG_USAGE;
         }
         ServiceConfig service = loader.service();
+        if (service.usesTls()) {
+            TlsLibrary.load();
+        }
         PrintWriter out = spec.commandLine().getOut();
         service.listeners()
                 .forEach(listener -> out.println("listener " + listener.address() + ", "
                         + EnumNames.name(listener.state())
                         + (listener.domain().equals(ListenerConfig.DEFAULT_DOMAIN)
                                 ? ""
-                                : ", domain " + listener.domain())));
+                                : ", domain " + listener.domain())
+                        + (listener.tls() == TlsMode.REQUIRED ? ", TLS required" : "")));
         service.management()
                 .storages()
                 .forEach(storage -> out.println("storage " + storage.name() + ": " + storage.source()

@@ -2,9 +2,10 @@ package io.blockwire.tools.host;
 
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.fabric.provider.RdmaProviderKind;
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.core.HostOptions;
-import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.SecretFile;
 import io.blockwire.wire.text.InputException;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
@@ -36,6 +37,12 @@ public final class ConnectOptions {
     private @Nullable String targetSecretFile;
 
     @Option(
+            names = "--tls-key-file",
+            paramLabel = "FILE",
+            description = "Connect only with TLS, using the key in this file.")
+    private @Nullable String tlsKeyFile;
+
+    @Option(
             names = "--rdma-provider",
             paramLabel = "NAME",
             description = "verbs (default), or soft: iWARP over TCP, with no adapter.")
@@ -59,6 +66,9 @@ public final class ConnectOptions {
     /** Creates an initiator with these options. The caller closes it. */
     public Host open() {
         Platform.check();
+        if (tlsKeyFile != null) {
+            TlsLibrary.load();
+        }
         InputException.checkRange("--io-timeout", timeoutSeconds, 1, TimeUnit.DAYS.toSeconds(1));
         HostOptions options =
                 nqn == null ? HostOptions.defaults() : HostOptions.defaults().withNqn(nqn);
@@ -66,12 +76,13 @@ public final class ConnectOptions {
                 options.withDigests(headerDigest, dataDigest)
                         .withRdmaPath(rdmaPath.settings())
                         .withTimeout(timeoutSeconds * 1000)
-                        .withSecrets(file(secretFile), file(targetSecretFile)),
+                        .withSecrets(file(secretFile), file(targetSecretFile))
+                        .withTlsKeyFile(file(tlsKeyFile)),
                 provider::open,
                 true);
     }
 
     private static @Nullable Path file(@Nullable String name) {
-        return name == null ? null : Secret.parsePath(name);
+        return name == null ? null : SecretFile.parsePath(name);
     }
 }

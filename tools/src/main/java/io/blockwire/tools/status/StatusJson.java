@@ -92,6 +92,11 @@ final class StatusJson {
         Map<String, Object> object = new LinkedHashMap<>(row.labels());
         row.values().forEach((counter, value) -> object.put(counter.key(), value));
         object.computeIfPresent("secret", (_, text) -> Boolean.valueOf(text.toString()));
+        object.computeIfPresent(
+                "tls_keys",
+                (_, text) -> text.toString().isEmpty()
+                        ? List.of()
+                        : List.of(text.toString().split(" ")));
         return object;
     }
 }

@@ -48,10 +48,13 @@ final class StatusText {
     }
 
     private static Table listeners(CounterTableSnapshot counters) {
-        Table table = new Table("LISTENER", "ANA STATE", "TRUST DOMAIN");
+        Table table = new Table("LISTENER", "ANA STATE", "TRUST DOMAIN", "TLS");
         counters.rows(CounterSubject.LISTENER)
-                .forEach(row ->
-                        table.add(row.label("address"), row.label("ana"), row.label(CounterSubject.DOMAIN_LABEL)));
+                .forEach(row -> table.add(
+                        row.label("address"),
+                        row.label("ana"),
+                        row.label(CounterSubject.DOMAIN_LABEL),
+                        labelOrDash(row, "tls")));
         return table;
     }
 
@@ -101,9 +104,9 @@ final class StatusText {
         Table table = new Table("REFUSED HOST", "FROM", "SUBSYSTEM", "ATTEMPTS", "LAST ATTEMPT", "CAUSE");
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.REFUSAL)) {
             table.add(
-                    row.label("host"),
+                    labelOrDash(row, "host"),
                     row.label("peer"),
-                    row.label("subsystem"),
+                    labelOrDash(row, "subsystem"),
                     row.get(Counter.ATTEMPTS),
                     Instant.ofEpochMilli(row.get(Counter.LAST_MS))
                             .truncatedTo(ChronoUnit.SECONDS)
@@ -232,6 +235,7 @@ final class StatusText {
                 "GRANTED",
                 "COMMANDS",
                 "WRs/DOORBELL",
+                "TLS KEY",
                 "HOST");
         for (CounterTableSnapshot.Row row : counters.rows(CounterSubject.CONNECTION)) {
             table.add(
@@ -245,6 +249,7 @@ final class StatusText {
                     sendQueueSize(row, Counter.GRANTED_DEPTH, Counter.GRANTED_SGES),
                     row.get(Counter.COMMANDS),
                     workRequestsPerDoorbell(row),
+                    labelOrDash(row, "tls_key"),
                     row.label("host"));
         }
         return table;
@@ -261,6 +266,10 @@ final class StatusText {
     }
 
     /** Formats a CPU or NUMA node, or a dash if it is unknown. */
+    private static String labelOrDash(CounterTableSnapshot.Row row, String key) {
+        return row.label(key).isEmpty() ? "-" : row.label(key);
+    }
+
     private static String valueOrDash(CounterTableSnapshot.Row row, Counter counter) {
         return row.get(counter) < 0 ? "-" : Long.toString(row.get(counter));
     }

@@ -9,8 +9,6 @@ import io.blockwire.target.daemon.Cli;
 import io.blockwire.tools.client.ApiClient;
 import io.blockwire.tools.client.ApiOptions;
 import io.blockwire.tools.text.Json;
-import io.blockwire.wire.auth.Secret;
-import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
@@ -144,42 +142,12 @@ public final class VolumeCommand {
             @Parameters(index = "0", paramLabel = "NAME", description = "A volume.") String name,
             @Parameters(index = "1", paramLabel = "HOST", description = HOST) String host,
             @Option(names = "--read-only", description = "Let the host only read.") boolean readOnly,
-            @Option(
-                            names = "--secret-file",
-                            paramLabel = "FILE",
-                            description = "Require the host to authenticate with the secret in this file.")
-                    @Nullable
-                    String secret,
-            @Option(
-                            names = "--target-secret-file",
-                            paramLabel = "FILE",
-                            description = "Authenticate the target to the host with the secret in this file.")
-                    @Nullable
-                    String targetSecret,
+            @Mixin SecurityOptions security,
             @Mixin ApiOptions api) {
-        change(
-                api,
-                "POST",
-                Arguments.volumePath(name) + "/allow",
-                Json.object(
-                        "host",
-                        host,
-                        "read_only",
-                        readOnly,
-                        "secret",
-                        secretIn(secret, host),
-                        "target_secret",
-                        secretIn(targetSecret, host)),
-                (volume, out) -> {
-                    VolumeText.line(out, "volume " + name + " admits " + host + (readOnly ? ", read-only" : ""));
-                    VolumeText.attach(volume, host, out);
-                });
-    }
-
-    private static @Nullable String secretIn(@Nullable String file, String host) {
-        return file == null
-                ? null
-                : Secret.read(Secret.parsePath(file), Nqn.isValid(host)).reveal();
+        change(api, "POST", Arguments.volumePath(name) + "/allow", security.body(host, readOnly), (volume, out) -> {
+            VolumeText.line(out, "volume " + name + " admits " + host + (readOnly ? ", read-only" : ""));
+            VolumeText.attach(volume, host, out);
+        });
     }
 
     @Command(

@@ -8,6 +8,9 @@ import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The text output of the commands for volumes, snapshots, storages and jobs. All text from the daemon is escaped.
@@ -95,6 +98,9 @@ final class VolumeText {
                                 + (host.hasNonNull("table") ? " (" + text(host, "table") + ")" : "")
                                 + (host.path("read_only").asBoolean() ? ", read-only" : "")
                                 + (host.path("needs_secret").asBoolean() ? ", with a secret" : "")
+                                + listOf(", TLS keys ", host.path("tls_keys"))
+                                + listOf(", plain text on ", host.path("allow_plain_text"))
+                                + listOf(", only from ", host.path("addresses"))
                                 + (host.hasNonNull("problem") ? "; " + text(host, "problem") : "")));
         field(out, "NVMe NQN", text(ids, "nqn") + ", namespace " + text(ids, "nsid"));
         field(out, "NVMe UUID", text(ids, "uuid"));
@@ -110,6 +116,12 @@ final class VolumeText {
         attach(volume, "", out);
     }
 
+    private static String listOf(String label, JsonNode items) {
+        return items.isEmpty()
+                ? ""
+                : label + items.valueStream().map(JsonNode::asText).collect(Collectors.joining(" and "));
+    }
+
     private static void field(PrintWriter out, String label, String value) {
         if (!value.equals("-")) {
             line(out, String.format("  %-12s %s", label, value));
@@ -120,21 +132,22 @@ final class VolumeText {
     static void attach(JsonNode volume, String host, PrintWriter out) {
         List<JsonNode> grants = volume.path("hosts")
                 .valueStream()
-                .filter(each -> text(each, "host").equalsIgnoreCase(host)
+                .filter(each -> host.isEmpty()
+                        || text(each, "host").equalsIgnoreCase(host)
                         || text(each, "table").equals(host))
                 .toList();
-        List<JsonNode> paths = volume.path("paths")
+        List<String> commands = volume.path("paths")
                 .valueStream()
-                .filter(path -> grants.isEmpty()
-                        || grants.stream()
-                                .anyMatch(each -> Nqn.isValid(text(each, "host"))
-                                        == text(path, "address").startsWith("nvme")))
+                .flatMap(path -> grants.isEmpty()
+                        ? Stream.of(text(path, "command"))
+                        : grants.stream().flatMap(grant -> commandFor(grant, path).stream()))
+                .distinct()
                 .toList();
-        if (!paths.isEmpty()) {
+        if (!commands.isEmpty()) {
             out.println("a Linux host attaches it with");
-            paths.forEach(path -> line(out, "  " + text(path, "command")));
+            commands.forEach(command -> line(out, "  " + command));
         } else if (!grants.isEmpty()) {
-            out.println("the daemon has no listener for that host's protocol");
+            out.println("the daemon has no listener that the host can use");
         }
         if (grants.stream().anyMatch(each -> each.path("needs_secret").asBoolean())) {
             out.println("the host needs its secret: --dhchap-secret KEY for NVMe, or CHAP for iSCSI");
@@ -194,5 +207,23 @@ final class VolumeText {
                 text(job, "started"),
                 text(job, "description") + (job.hasNonNull("error") ? ": " + text(job.get("error"), "message") : "")));
         print(table, "no jobs", "job", jobs, out);
+    }
+
+    /** Returns the command with which a grant's host attaches by a path, or empty if it cannot use that path. */
+    private static Optional<String> commandFor(JsonNode grant, JsonNode path) {
+        String scheme = text(path, "address").replaceFirst(":.*", "");
+        boolean hasKey = !grant.path("tls_keys").isEmpty();
+        if (Nqn.isValid(text(grant, "host")) != scheme.startsWith("nvme")) {
+            return Optional.empty();
+        } else if (hasKey && path.hasNonNull("tls_command")) {
+            return Optional.of(text(path, "tls_command"));
+        }
+        boolean plain = !hasKey
+                || grant.path("allow_plain_text")
+                        .valueStream()
+                        .map(JsonNode::asText)
+                        .anyMatch(scheme::equals);
+        return Optional.of(text(path, "command"))
+                .filter(command -> plain && !command.equals(text(path, "tls_command")));
     }
 }

@@ -31,7 +31,12 @@ class SplitStreamTest {
         verifyThroughRelay(new TransportFixture(null, headerDigest, dataDigest), seed);
     }
 
-    @Property(seed = "5", tries = 6)
+    @Property(seed = "6", tries = 4)
+void tlsSurvivesAnySplitting(@ForAll long seed, @ForAll boolean digests) throws IOException {
+verifyThroughRelay(new TransportFixture(null, digests, digests, true), seed);
+}
+
+@Property(seed = "5", tries = 6)
     void iwarpSurvivesAnySplitting(@ForAll long seed) throws IOException {
         verifyThroughRelay(new TransportFixture(RdmaProviderFixture.iwarp(), false, false), seed);
     }
@@ -42,7 +47,7 @@ class SplitStreamTest {
                 ServerSocket relay = new ServerSocket(0, 16, InetAddress.getLoopbackAddress())) {
             RdmaProvider provider = transport.openProvider(resources);
             Target target = resources.add(Target.start(
-                    TargetConfig.embedded(transport.address(), VolumeSpec.parse("ram:4M"))
+                    transport.targetConfig( VolumeSpec.parse("ram:4M"))
                             .withPool(24 << 20),
                     provider));
             Host initiator = transport.newInitiator(provider, resources);

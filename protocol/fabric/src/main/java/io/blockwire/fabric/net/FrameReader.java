@@ -49,7 +49,7 @@ public abstract class FrameReader {
     }
 
     protected final Checksum checksum;
-    private final TcpSocket socket;
+    private ByteStream stream;
     private final long iovecs;
     /**
      * The address at which unparsed bytes are saved between socket reads, since other connections' readers may
@@ -93,7 +93,7 @@ public abstract class FrameReader {
      * @param input the input buffer, which all the readers of one thread may share
      */
     protected FrameReader(TcpSocket socket, long memory, int longestHeader, Extent input, Checksum checksum) {
-        this.socket = socket;
+        stream = socket;
         this.checksum = checksum;
         iovecs = memory;
         savedInput = memory + IOVEC_BYTES;
@@ -140,6 +140,16 @@ public abstract class FrameReader {
      * read takes no more than the reader can save in its own memory.
      */
     protected abstract boolean mayPause();
+
+    /** Reads from {@code secured} instead of the socket. Call it before the first read. */
+    public final void useStream(ByteStream secured) {
+        stream = secured;
+    }
+
+    /** Returns whether {@link #read} must be called again even if the socket does not become readable. */
+    public final boolean hasBufferedInput() {
+        return stream.hasBufferedInput() && isReading();
+    }
 
     /** Makes the reader wait before the header that is being parsed, until {@link #resume} is called. */
     protected final void pause() {
@@ -222,7 +232,7 @@ public abstract class FrameReader {
      */
     public final boolean canTakeData() {
         int buffered = limit - position;
-        return digestLength == 0 && buffered < dataLength && socket.available() >= dataLength - buffered;
+        return digestLength == 0 && buffered < dataLength && stream.available() >= dataLength - buffered;
     }
 
     /**
@@ -238,7 +248,7 @@ public abstract class FrameReader {
         int buffered = limit - position;
         advance(buffered);
         while (dataLeft > 0) {
-            long result = socket.readv(iovecs, putDataIovecs());
+            long result = stream.readv(iovecs, putDataIovecs());
             if (result <= 0) {
                 stop();
                 return false;
@@ -274,7 +284,7 @@ public abstract class FrameReader {
      * Discards the socket's pending input, because closing a socket that has unread input would reset the connection.
      */
     public final void discard() {
-        socket.discardInput(buffer, capacity);
+        stream.discardInput(buffer, capacity);
     }
 
     /** Reads a bounded amount of input and delivers its frames. Returns false if the socket may have more input. */
@@ -285,10 +295,10 @@ public abstract class FrameReader {
             int direct = iovecBytes;
             int ahead = expectsLargeData() || mayPause() ? SHORT_LOOK_AHEAD : capacity - limit;
             TcpSocket.putIovec(iovecs + count++ * TcpSocket.IOVEC, buffer + limit, ahead);
-            long result = socket.readv(iovecs, count);
+            long result = stream.readv(iovecs, count);
             if (result < 0) {
                 stop();
-                onEnd(result == TcpSocket.CLOSED ? null : TcpSocket.describe(result));
+                onEnd(result == TcpSocket.CLOSED ? null : stream.failureText(result));
                 return true;
             }
             reads += Long.signum(result);
@@ -297,7 +307,7 @@ public abstract class FrameReader {
             limit += (int) result - placed;
             parse();
             if (result < direct + ahead) {
-                return true;
+                return !hasBufferedInput();
             }
         }
         return !isReading();

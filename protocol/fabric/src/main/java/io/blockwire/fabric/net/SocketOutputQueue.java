@@ -17,7 +17,7 @@ public final class SocketOutputQueue {
     private static final long IOVEC_BYTES = MAX_IOVECS * TcpSocket.IOVEC;
     private static final long TABLE_BYTES = IOVEC_BYTES + MAX_IOVECS * Long.BYTES;
 
-    private final TcpSocket socket;
+    private ByteStream stream;
     private final long iovecs;
     private final long staging;
     private final int stagingBytes;
@@ -46,11 +46,16 @@ public final class SocketOutputQueue {
 
     /** Creates an output queue in {@code memory}, whose size comes from {@link #memoryFor}. */
     public SocketOutputQueue(TcpSocket socket, Extent memory) {
-        this.socket = socket;
+        stream = socket;
         iovecs = memory.address();
         fallbackOffsets = iovecs + IOVEC_BYTES;
         staging = iovecs + TABLE_BYTES;
         stagingBytes = (int) (memory.length() - TABLE_BYTES);
+    }
+
+    /** Writes to {@code secured} instead of the socket. Call it before the first {@link #flush}. */
+    public void useStream(ByteStream secured) {
+        stream = secured;
     }
 
     public static int memoryFor(int stagingBytes) {
@@ -130,13 +135,13 @@ public final class SocketOutputQueue {
         return calls;
     }
 
-    /** Writes as much as the socket accepts in one system call. Returns the result of {@link TcpSocket#writev}. */
+    /** Writes as much as the socket accepts now. Returns the result of {@link ByteStream#writev}. */
     public long flush() {
         if (isEmpty()) {
             return 0;
         }
         calls++;
-        long result = socket.writev(iovecs + first * TcpSocket.IOVEC, count - first);
+        long result = stream.writev(iovecs + first * TcpSocket.IOVEC, count - first);
         written += Math.max(result, 0);
         if (isEmpty()) {
             staged = 0;

@@ -24,12 +24,15 @@ import org.jspecify.annotations.Nullable;
  * A non-blocking TCP socket, called through libc. Reads and writes allocate nothing. Not thread-safe: one thread at a
  * time may read or write it.
  */
-public final class TcpSocket implements Resource {
+public final class TcpSocket implements ByteStream, Resource {
     /**
      * The result of a read or write when the peer has closed or reset the connection. Any other failure is returned as
      * a negated errno.
      */
     public static final long CLOSED = Long.MIN_VALUE;
+
+    /** The result of {@link #peek} when no input has arrived. */
+    public static final long NO_INPUT = Long.MAX_VALUE;
 
     /** The size of a {@code struct iovec}, in bytes. */
     public static final long IOVEC = iovec.sizeof();
@@ -61,6 +64,7 @@ public final class TcpSocket implements Resource {
             NativeFunction.of("getsockname", libc_h.getsockname$address(), libc_h.getsockname$descriptor());
     private static final MemorySegment IOCTL = libc_h.ioctl.address();
     private static final MemorySegment READV = libc_h.readv$address();
+    private static final MemorySegment RECV = libc_h.recv$address();
     /** The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
     private static final MemorySegment WRITEV = libc_h.writev$address();
 
@@ -195,20 +199,34 @@ public final class TcpSocket implements Resource {
         Memory.putLong(at + IOVEC_LENGTH, length);
     }
 
-    static long iovecAddress(long at) {
+    public static long iovecAddress(long at) {
         return Memory.getLong(at + IOVEC_BASE);
     }
 
-    static long iovecLength(long at) {
+    public static long iovecLength(long at) {
         return Memory.getLong(at + IOVEC_LENGTH);
     }
 
-    /**
-     * Returns how many bytes have arrived and are unread. They stay readable even if the peer resets the connection.
-     */
+    @Override
     public int available() {
         long result = LibcCalls.withErrno(IOCTL, callState, fd, libc_h.FIONREAD(), oneIovec.address(), 0, 0);
         return (int) result == 0 ? Memory.getInt(oneIovec.address()) : 0;
+    }
+
+    @Override
+    public boolean hasBufferedInput() {
+        return false;
+    }
+
+    /** Returns the next byte of input without consuming it, {@link #NO_INPUT}, or a negative failure. */
+    public long peek() {
+        long at = oneIovec.address();
+        long result = LibcCalls.withErrno(RECV, callState, fd, at, 1, libc_h.MSG_PEEK(), 0);
+        if (result >= 0) {
+            return result == 0 ? CLOSED : Byte.toUnsignedInt(oneIovec.get(ValueLayout.JAVA_BYTE, 0));
+        }
+        long failure = failure();
+        return failure == 0 ? NO_INPUT : failure;
     }
 
     /** Returns the number of bytes read, 0 if no input is available, or a negative failure (see {@link #CLOSED}). */
@@ -217,6 +235,7 @@ public final class TcpSocket implements Resource {
         return readv(oneIovec.address(), 1);
     }
 
+    @Override
     public long readv(long iovecs, int count) {
         long result = LibcCalls.withErrno(READV, callState, fd, iovecs, count, 0, 0);
         return result > 0 ? result : result == 0 ? CLOSED : failure();
@@ -230,6 +249,7 @@ public final class TcpSocket implements Resource {
         return writev(oneIovec.address(), 1);
     }
 
+    @Override
     public long writev(long iovecs, int count) {
         long result = LibcCalls.withErrno(WRITEV, callState, fd, iovecs, count, 0, 0);
         return result >= 0 ? result : failure();
@@ -252,15 +272,17 @@ public final class TcpSocket implements Resource {
         return failure == CLOSED ? "the peer disconnected" : Errno.text((int) -failure);
     }
 
-    /** Shuts down the sending side. The peer sees the end of the stream after the bytes already written. */
+    @Override
+    public String failureText(long failure) {
+        return describe(failure);
+    }
+
+    @Override
     public void finishOutput() {
         SHUTDOWN.call(fd, libc_h.SHUT_WR());
     }
 
-    /**
-     * Reads and discards pending input. Closing a socket that has unread input resets the connection, and the peer
-     * could then lose the last bytes sent to it.
-     */
+    @Override
     public void discardInput(long scratch, int length) {
         int reads = 0;
         while (reads < MAX_DISCARDS && read(scratch, length) == length) {

@@ -1,26 +1,15 @@
 package io.blockwire.wire.auth;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.text.InputException;
-import io.blockwire.wire.text.SafeText;
-import java.io.IOException;
-import java.io.InputStream;
-import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.util.Arrays;
-import java.util.Base64;
-import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,9 +17,10 @@ import org.jspecify.annotations.Nullable;
  * nvme-cli writes. Neither {@link #toString} nor any error message reveals the secret. Immutable.
  */
 public final class Secret {
-    private static final String KEY_PREFIX = "DHHC-1:";
+    static final String KEY_PREFIX = "DHHC-1:";
+
     private static final Pattern KEY = Pattern.compile(KEY_PREFIX + "0([0-3]):([A-Za-z0-9+/=]+):?");
-    private static final int MAX_FILE_BYTES = 1024;
+
     /** The minimum length of a secret: RFC 7143, 9.2.1 requires 96 bits on a connection that is not encrypted. */
     private static final int MIN_PASSWORD_BYTES = 12;
 
@@ -40,18 +30,10 @@ public final class Secret {
         this.text = text;
     }
 
-    /**
-     * Parses the path of a secret file. Throws an {@link InputException} if the user gave the secret itself instead.
-     */
-    public static Path parsePath(String name) {
-        if (name.toUpperCase(Locale.ROOT).contains(KEY_PREFIX)) {
-            throw new InputException("that is a secret; put it in a file, and name the file");
-        }
-        try {
-            return Path.of(name);
-        } catch (InvalidPathException e) {
-            throw new InputException("that is not a path: " + e.getReason());
-        }
+    /** Makes a random DH-HMAC-CHAP key of the hash function's length. It is used as it is, without a transformation. */
+    public static Secret generate(DhchapHash hash) {
+        return new Secret(
+                KeyText.encode(KEY_PREFIX, 0, Crypto.random(hash.length())).getBytes(UTF_8));
     }
 
     /**
@@ -59,47 +41,34 @@ public final class Secret {
      * do.
      */
     public static Secret read(Path file, boolean forNvme) {
-        String name = SafeText.quoted(parsePath(file.toString()).toString());
-        if (!forNvme && Files.notExists(file)) {
+        if (!forNvme && Files.notExists(SecretFile.parsePath(file.toString()))) {
             throw new InputException("no such file exists; its name is not shown, in case it is the password itself");
-        } else if (!Files.isRegularFile(file)) {
-            throw new InputException(
-                    "the secret file " + name + (Files.notExists(file) ? " does not exist" : " cannot be read"));
         }
-        try (InputStream in = Files.newInputStream(file)) {
-            Secret secret = of(in.readNBytes(MAX_FILE_BYTES + 1));
+        return SecretFile.read(file, "secret file", text -> {
+            Secret secret = ofText(text);
             if (forNvme) {
                 secret.checkKey();
             }
             return secret;
-        } catch (IOException e) {
-            throw new InputException("the secret file " + name + " cannot be read; check its permissions");
-        } catch (InputException e) {
-            throw new InputException("the secret in " + name + " " + e.getMessage());
-        }
+        });
     }
 
     /**
      * Parses the bytes of a secret file, in UTF-8 or UTF-16. A byte order mark and surrounding white space are ignored.
      */
     public static Secret of(byte[] fileBytes) {
-        String line = decode(fileBytes).strip();
+        return ofText(SecretFile.decode(fileBytes));
+    }
+
+    private static Secret ofText(String text) {
+        String line = text.strip();
         byte[] bytes = line.getBytes(UTF_8);
-        if (fileBytes.length > MAX_FILE_BYTES || line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
+        if (line.chars().anyMatch(c -> Character.isISOControl(c) || c == 0xFFFD)) {
             throw new InputException("is not one short line of text");
         } else if (bytes.length < MIN_PASSWORD_BYTES) {
             throw new InputException("is shorter than " + MIN_PASSWORD_BYTES + " bytes");
         }
         return new Secret(bytes);
-    }
-
-    /**
-     * Decodes UTF-16 if the bytes start with a UTF-16 byte order mark, and otherwise UTF-8. The JDK has no single call
-     * for this, and a third-party library here would become a dependency of every user of the initiator.
-     */
-    private static String decode(byte[] bytes) {
-        int mark = bytes.length < 2 ? 0 : ByteBuffer.wrap(bytes).getChar();
-        return new String(bytes, mark == 0xFEFF || mark == 0xFFFE ? UTF_16 : UTF_8).replace("\uFEFF", "");
     }
 
     /** Returns the secret as it was written, to store or send it. */
@@ -122,28 +91,14 @@ public final class Secret {
      */
     byte[] keyFor(String nqn) {
         Matcher parts = KEY.matcher(new String(text, UTF_8));
-        byte[] decoded = parts.matches() ? base64(parts.group(2)) : new byte[0];
-        int length = decoded.length - Integer.BYTES;
+        int length = parts.matches() ? KeyText.lengthOf(parts.group(2)) : -1;
         if (Stream.of(DhchapHash.values()).noneMatch(hash -> hash.length() == length)) {
-            throw new InputException("is not a key for NVMe; make one with `nvme gen-dhchap-key`");
+            throw new InputException("is not a key for NVMe; make one with `blockwire key generate dhchap`");
         }
-        CRC32 crc = new CRC32();
-        crc.update(decoded, 0, length);
-        if ((int) crc.getValue() != LittleEndian.get32(MemorySegment.ofArray(decoded), length)) {
-            throw new InputException("does not match its checksum; copy it again");
-        }
-        byte[] key = Arrays.copyOf(decoded, length);
+        byte[] key = KeyText.decode(parts.group(2));
         return DhchapHash.of(Integer.parseInt(parts.group(1)))
                 .map(hash -> hash.hmac(key, (nqn + "NVMe-over-Fabrics").getBytes(UTF_8)))
                 .orElse(key);
-    }
-
-    private static byte[] base64(String encoded) {
-        try {
-            return Base64.getDecoder().decode(encoded);
-        } catch (IllegalArgumentException e) {
-            return new byte[0];
-        }
     }
 
     @Override

@@ -14,13 +14,23 @@ public final class ErrorLogEntry {
     private static final int PARAMETER_ERROR_LOCATION = 14;
     private static final int LBA = 16;
     private static final int NSID = 24;
+    private static final int OPC = 31;
+    private static final int LPVER = 63;
     private static final int NO_PARAMETER = 0xFFFF;
 
     private ErrorLogEntry() {}
 
     /** Writes the entry for a failed command, without a Parameter Error Location. It allocates nothing. */
     public static void put(
-            MemorySegment memory, long at, long errorCount, int sqid, int cid, int status, int nsid, long lba) {
+            MemorySegment memory,
+            long at,
+            long errorCount,
+            int sqid,
+            int cid,
+            int opcode,
+            int status,
+            int nsid,
+            long lba) {
         LittleEndian.put64(memory, at + ERROR_COUNT, errorCount);
         LittleEndian.put16(memory, at + SQID, sqid);
         LittleEndian.put16(memory, at + CID, cid);
@@ -28,5 +38,7 @@ public final class ErrorLogEntry {
         LittleEndian.put16(memory, at + PARAMETER_ERROR_LOCATION, NO_PARAMETER);
         LittleEndian.put64(memory, at + LBA, lba);
         LittleEndian.put32(memory, at + NSID, nsid);
+        LittleEndian.put8(memory, at + OPC, opcode);
+        LittleEndian.put8(memory, at + LPVER, 1); // the version that has the opcode
     }
 }

@@ -16,6 +16,7 @@ public final class Feature {
     public static final int WRITE_ATOMICITY = 0x0A;
     public static final int ASYNC_EVENT_CONFIGURATION = 0x0B;
     public static final int KEEP_ALIVE_TIMER = 0x0F;
+    public static final int IO_COMMAND_SET_PROFILE = 0x19;
     public static final int HOST_IDENTIFIER = 0x81;
     public static final int RESERVATION_NOTIFICATION_MASK = 0x82;
     public static final int RESERVATION_PERSISTENCE = 0x83;
@@ -26,8 +27,11 @@ public final class Feature {
     /** Temperature Threshold: the Threshold Type Select value for the under-temperature threshold. */
     public static final int THSEL_UNDER = 1 << 20;
 
-    /** Temperature Threshold: the highest threshold, in kelvins. */
-    public static final int TMPTH_MAX = 0xFFFF;
+    /** Error Recovery: the bit that makes a read of a deallocated block an error. */
+    public static final int DULBE = 1 << 16;
+
+    /** I/O Command Set Profile: the mask of the index of the combination of command sets. */
+    public static final int IOCSCI_MASK = 0x1FF;
 
     /** Volatile Write Cache: the Volatile Write Cache Enable bit. */
     public static final int WCE = 1;

@@ -7,8 +7,7 @@ import java.util.List;
 
 /**
  * The fields of the Identify command, and the byte offsets and values of the fields that Blockwire writes or reads in
- * the Identify data structures (NVMe 1.4, "Identify command"). A few come from NVMe 2.0: CSI, CNS 06h, and the Copy
- * command's OCFS, MSSRL, MCL and MSRC. Stateless.
+ * the Identify data structures (NVMe 2.1 and NVM Command Set 1.1, "Identify command"). Stateless.
  */
 public final class Identify {
     public static final int LENGTH = 4096;
@@ -17,11 +16,18 @@ public final class Identify {
     public static final int CNS_CONTROLLER = 0x01;
     public static final int CNS_ACTIVE_NAMESPACES = 0x02;
     public static final int CNS_NAMESPACE_DESCRIPTORS = 0x03;
+    public static final int CNS_COMMAND_SET_NAMESPACE = 0x05;
     public static final int CNS_COMMAND_SET_CONTROLLER = 0x06;
+    public static final int CNS_COMMAND_SET_ACTIVE_NAMESPACES = 0x07;
+    public static final int CNS_INDEPENDENT_NAMESPACE = 0x08;
     public static final int CNS_ALLOCATED_NAMESPACES = 0x10;
     public static final int CNS_ALLOCATED_NAMESPACE = 0x11;
     public static final int CNS_NAMESPACE_CONTROLLERS = 0x12;
     public static final int CNS_SUBSYSTEM_CONTROLLERS = 0x13;
+    public static final int CNS_COMMAND_SET_ALLOCATED_NAMESPACES = 0x1A;
+    public static final int CNS_COMMAND_SET_ALLOCATED_NAMESPACE = 0x1B;
+    public static final int CNS_COMMAND_SETS = 0x1C;
+    public static final int CNS_INDEPENDENT_ALLOCATED_NAMESPACE = 0x1F;
 
     /** The Command Set Identifier of the NVM command set. */
     public static final int CSI_NVM = 0;
@@ -40,12 +46,15 @@ public final class Identify {
     public static final int VER = 80;
     public static final int OAES = 92;
     public static final int CTRATT = 96;
+    public static final int BPCAP = 102;
     public static final int CNTRLTYPE = 111;
     public static final int ACL = 258;
     public static final int AERL = 259;
     public static final int FRMW = 260;
     public static final int LPA = 261;
     public static final int ELPE = 262;
+    public static final int WCTEMP = 266;
+    public static final int CCTEMP = 268;
     public static final int KAS = 320;
     public static final int ANATT = 342;
     public static final int ANACAP = 343;
@@ -69,6 +78,7 @@ public final class Identify {
     public static final int IORCSZ = 1796;
     public static final int ICDOFF = 1800;
     public static final int MSDBD = 1803;
+    public static final int DCTYPE = 1806;
 
     /**
      * The offset of Blockwire's signature, in the vendor-specific area. Our initiator recognises our target by this
@@ -90,6 +100,9 @@ public final class Identify {
     public static final int CMIC_MULTIPLE_CONTROLLERS = 1 << 1;
     public static final int CMIC_ANA = 1 << 3;
     public static final int CTRATT_128_BIT_HOST_ID = 1;
+    public static final int CTRATT_TBKAS = 1 << 6;
+    public static final int BPCAP_NO_RPMB_WRITE_PROTECTION = 1;
+    public static final int DCTYPE_DIRECT = 1;
     public static final int CNTRLTYPE_IO = 1;
     public static final int CNTRLTYPE_DISCOVERY = 2;
     public static final int FRMW_SLOT_1_READ_ONLY = 1;
@@ -97,6 +110,7 @@ public final class Identify {
     public static final int LPA_SMART_PER_NAMESPACE = 1;
     public static final int LPA_COMMAND_EFFECTS = 1 << 1;
     public static final int LPA_EXTENDED_DATA = 1 << 2;
+    public static final int LPA_SUPPORT_LOGS = 1 << 5;
     public static final int ANACAP_OPTIMIZED = 1;
     public static final int ANACAP_NON_OPTIMIZED = 1 << 1;
     public static final int ANACAP_INACCESSIBLE = 1 << 2;
@@ -115,6 +129,25 @@ public final class Identify {
     public static final int SGLS_SUPPORTED = 1;
     public static final int SGLS_KEYED = 1 << 2;
     public static final int SGLS_OFFSETS = 1 << 20;
+
+    // The NVM command set's Identify Controller
+    public static final int WZSL = 1;
+    public static final int DMRL = 3;
+    public static final int DMRL_MAX = 0xFF;
+    public static final int DMRSL = 4;
+    public static final int DMSL = 8;
+    public static final int AOCS = 18;
+    public static final int AOCS_RETURN_ALLOCATED_LBAS = 1;
+    public static final int NVM_VER = 20;
+    public static final int NVM_VER_1_1 = 0x1_0100;
+
+    // The I/O Command Set Independent Identify Namespace. Its fields have the values of those in Identify Namespace.
+    public static final int INDEPENDENT_NMIC = 1;
+    public static final int INDEPENDENT_RESCAP = 2;
+    public static final int INDEPENDENT_ANAGRPID = 4;
+    public static final int INDEPENDENT_NSATTR = 8;
+    public static final int NSTAT = 14;
+    public static final int NSTAT_READY = 1;
 
     // Identify Namespace
     public static final int NSZE = 0;
@@ -168,6 +201,7 @@ public final class Identify {
     public static final int NIDT_EUI64 = 1;
     public static final int NIDT_NGUID = 2;
     public static final int NIDT_UUID = 3;
+    public static final int NIDT_CSI = 4;
 
     /** The most NSIDs in one Namespace List. */
     public static final int NAMESPACE_LIST_ENTRIES = LENGTH / Integer.BYTES;

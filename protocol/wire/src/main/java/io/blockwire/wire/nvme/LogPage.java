@@ -6,12 +6,15 @@ import java.util.List;
 
 /** Log page identifiers, and accessors for the Get Log Page command (NVMe 1.4, "Get Log Page command"). Stateless. */
 public final class LogPage {
+    public static final int SUPPORTED_PAGES = 0x00;
     public static final int ERROR = 0x01;
     public static final int SMART = 0x02;
     public static final int FIRMWARE_SLOT = 0x03;
     public static final int CHANGED_NAMESPACES = 0x04;
     public static final int COMMAND_EFFECTS = 0x05;
     public static final int ANA = 0x0C;
+    public static final int FEATURE_EFFECTS = 0x12;
+    public static final int MANAGEMENT_COMMAND_EFFECTS = 0x13;
     public static final int DISCOVERY = 0x70;
     public static final int RESERVATION_NOTIFICATION = 0x80;
 
@@ -21,6 +24,8 @@ public final class LogPage {
     private static final int LID_MASK = 0xFF;
     private static final int NUMDL_SHIFT = 16;
     private static final int NUMDU_MASK = 0xFFFF;
+    private static final int OFFSET_IS_INDEX = 1 << 23;
+    private static final int CSI_SHIFT = 24;
 
     private LogPage() {}
 
@@ -44,6 +49,16 @@ public final class LogPage {
     /** Returns the Log Page Offset (LPOL and LPOU), in bytes. */
     public static long offset(MemorySegment sqe) {
         return Sqe.qword(sqe, 0, Sqe.CDW12);
+    }
+
+    /** Returns whether the Offset Type (OT) says that the offset counts entries instead of bytes. */
+    public static boolean isOffsetAnIndex(MemorySegment sqe) {
+        return (Sqe.dword(sqe, 0, Sqe.CDW14) & OFFSET_IS_INDEX) != 0;
+    }
+
+    /** Returns the Command Set Identifier. */
+    public static int csi(MemorySegment sqe) {
+        return Sqe.dword(sqe, 0, Sqe.CDW14) >>> CSI_SHIFT;
     }
 
     /** Builds a Get Log Page SQE. {@code offset} and {@code length} are in bytes. */

@@ -21,6 +21,7 @@ public final class Sqe {
     public static final int CDW11 = 11;
     public static final int CDW12 = 12;
     public static final int CDW13 = 13;
+    public static final int CDW14 = 14;
 
     // The values of the FUSE field
     public static final int NOT_FUSED = 0;

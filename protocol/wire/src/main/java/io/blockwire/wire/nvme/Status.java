@@ -34,6 +34,7 @@ public final class Status {
     public static final int INVALID_LOG_PAGE = DNR | 0x109;
     public static final int FEATURE_NOT_SAVEABLE = DNR | 0x10D;
     public static final int FEATURE_NOT_CHANGEABLE = DNR | 0x10E;
+    public static final int COMMAND_SET_COMBINATION_REJECTED = DNR | 0x12B;
     public static final int CONNECT_INCOMPATIBLE_FORMAT = DNR | 0x180;
     public static final int CONNECT_CONTROLLER_BUSY = 0x181;
     public static final int CONNECT_INVALID_PARAMETERS = DNR | 0x182;

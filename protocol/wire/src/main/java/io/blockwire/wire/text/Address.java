@@ -49,6 +49,14 @@ public record Address(Scheme scheme, String host, int port) {
             this.fabric = fabric;
         }
 
+        public static Scheme parse(String text) {
+            return Stream.of(values())
+                    .filter(known -> known.text.equalsIgnoreCase(text.strip()))
+                    .findFirst()
+                    .orElseThrow(() -> new InputException(
+                            SafeText.quoted(text) + " is not a known scheme; use one of " + List.of(values())));
+        }
+
         public CommandSet commandSet() {
             return commandSet;
         }
@@ -69,11 +77,7 @@ public record Address(Scheme scheme, String host, int port) {
             throw new InputException(SafeText.quoted(text)
                     + " is not an address; write one such as nvme+tcp://192.0.2.1 or nvme+rdma://[2001:db8::1]:4420");
         }
-        Scheme scheme = Stream.of(Scheme.values())
-                .filter(known -> known.text.equalsIgnoreCase(form.group(1)))
-                .findFirst()
-                .orElseThrow(() -> new InputException(SafeText.quoted(form.group(1))
-                        + " is not a known scheme; use one of " + List.of(Scheme.values())));
+        Scheme scheme = Scheme.parse(form.group(1));
         int port = form.group(4) == null ? scheme.defaultPort : Integer.parseInt(form.group(4));
         if (port > MAX_PORT) {
             throw new InputException(SafeText.quoted(text) + " has a port above " + MAX_PORT);

@@ -97,7 +97,7 @@ class AuthTest {
                 KEY.replace("AAEC", "AAED"),
                 "checksum",
                 KEY.substring(0, 30),
-                "gen-dhchap-key",
+                "key generate dhchap",
                 KEY + "\n" + KEY,
                 "one short line",
                 "AAECAw",

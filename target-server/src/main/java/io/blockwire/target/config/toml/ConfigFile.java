@@ -4,6 +4,7 @@ import io.blockwire.fabric.ceph.CephSettings;
 import io.blockwire.target.config.ApiConfig;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
@@ -11,9 +12,10 @@ import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.PathState;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.StorageConfig;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
-import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.SecretFile;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.text.Address;
@@ -34,6 +36,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,8 +55,8 @@ final class ConfigFile {
     final Map<String, LocatedValue<HostSettings>> hosts = new LinkedHashMap<>();
 
     final List<UnresolvedExport> exports = new ArrayList<>();
-    /** The NQNs and IQNs of the host tables that name a secret file, whether or not the table is valid. */
-    final Set<String> hostsWithSecretFile = new HashSet<>();
+    /** The security that each host table names, by the host's NQN and IQN, whether or not the table is valid. */
+    final Map<String, Set<HostSecurity.Part>> namedSecurity = new HashMap<>();
 
     final List<Path> secretFiles = new ArrayList<>();
     final List<StorageConfig> storages = new ArrayList<>();
@@ -165,7 +168,7 @@ final class ConfigFile {
         Optional<ListenerConfig> listener;
         if (member.value() instanceof TomlTable table) {
             TomlSection section = root.child(table, member.line());
-            if (section.allowOnly("address", "ana", "domain") && !section.has("address")) {
+            if (section.allowOnly("address", "ana", "domain", "tls") && !section.has("address")) {
                 addProblem(member.line(), "this listener has no 'address'");
             }
             PathState state = section.value("ana", text -> EnumNames.parse(PathState.class, text.replace('_', '-')))
@@ -173,8 +176,14 @@ final class ConfigFile {
             String domain = section.value("domain", text -> text.toLowerCase(Locale.ROOT))
                     .filter(section::checkName)
                     .orElse(ListenerConfig.DEFAULT_DOMAIN);
-            listener =
-                    section.value("address", Address::parse).map(address -> new ListenerConfig(address, state, domain));
+            TlsMode tls = section.value("tls", text -> EnumNames.parse(TlsMode.class, text))
+                    .orElse(TlsMode.OPTIONAL);
+            Optional<Address> address = section.value("address", Address::parse);
+            Predicate<Address> takesMode = each -> !section.has("tls") || each.scheme() == Address.Scheme.NVME_TCP;
+            address.filter(takesMode.negate())
+                    .ifPresent(each ->
+                            addProblem(section.lineOf("tls"), "tls: " + each + " cannot carry TLS; only nvme+tcp can"));
+            listener = address.filter(takesMode).map(each -> new ListenerConfig(each, state, domain, tls));
         } else {
             listener = root.scalar("listen", member, Address::parse)
                     .map(address -> new ListenerConfig(address, PathState.OPTIMIZED));
@@ -200,12 +209,12 @@ final class ConfigFile {
         section.checkName(name);
         HostSettings settings = HostTableReader.read(name, section, this::resolveSecretFile);
         hosts.put(name, new LocatedValue<>(settings, section.line()));
-        if (section.has("secret-file")) {
-            Stream.of("nqn", "iqn")
-                    .flatMap(key -> section.members(key).stream())
-                    .flatMap(member -> Export.parseHostName(String.valueOf(member.value())).stream())
-                    .forEach(hostsWithSecretFile::add);
-        }
+        Stream.of("nqn", "iqn")
+                .flatMap(key -> section.members(key).stream())
+                .flatMap(member -> Export.parseHostName(String.valueOf(member.value())).stream())
+                .forEach(host -> namedSecurity
+                        .computeIfAbsent(host, _ -> new HashSet<>())
+                        .addAll(HostTableReader.partsNamedIn(section)));
         for (String each : settings.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
@@ -213,7 +222,7 @@ final class ConfigFile {
 
     /** Returns the path of a secret file, adds it to {@link #secretFiles}, and warns if all users may read it. */
     private Path resolveSecretFile(String name, int line) {
-        secretFiles.add(folder.resolve(Secret.parsePath(name)));
+        secretFiles.add(folder.resolve(SecretFile.parsePath(name)));
         addWarning(line, ConfigWarnings.forSecretFile(secretFiles.getLast()));
         return secretFiles.getLast();
     }

@@ -3,6 +3,7 @@ package io.blockwire.target.config.toml;
 import io.blockwire.fabric.linux.Platform;
 import io.blockwire.target.config.ConfigProblem;
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.config.ListenerConfig;
@@ -274,17 +275,19 @@ public final class ConfigLoader {
                     ? settings.names()
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
-            // A host with a secret must be listed by its table's name. If it were listed by NQN or IQN, an error in the
-            // file that holds its table would drop the secret but not the listing, and so admit the host without
-            // authentication.
-            if (settings == null
-                    && found.stream()
-                            .map(settingsByHostName::get)
-                            .anyMatch(host -> host != null && host.credentials() != null)) {
-                file.addProblem(
-                        entry.line(),
-                        SafeText.quoted(name) + " has a secret; write the name of its [host.NAME] table instead");
-            }
+            // A host with a secret, a TLS key or addresses must be listed by its table's name. If it were listed by NQN
+            // or
+            // IQN, an error in the file that holds its table would drop those but not the listing, and so admit the
+            // host
+            // without them.
+            found.stream()
+                    .filter(_ -> settings == null)
+                    .flatMap(host -> HostSecurity.of(host, settingsByHostName, null).parts().stream())
+                    .findFirst()
+                    .ifPresent(part -> file.addProblem(
+                            entry.line(),
+                            SafeText.quoted(name) + " has a " + part
+                                    + "; write the name of its [host.NAME] table instead"));
             if (found.isEmpty() && !hostsMayBeMissing && !firstUses.containsKey("host " + name)) {
                 file.addProblem(
                         entry.line(),
@@ -351,13 +354,12 @@ public final class ConfigLoader {
         }
         Map<String, Set<String>> hostTables = new HashMap<>();
         settingsByTableName.forEach((name, settings) -> hostTables.put(name, settings.names()));
-        Set<String> inDoubt = files.stream()
-                .flatMap(file -> file.hostsWithSecretFile.stream())
-                .filter(host -> settingsByHostName
-                                .getOrDefault(host, HostSettings.defaults(Set.of()))
-                                .credentials()
-                        == null)
-                .collect(Collectors.toSet());
+        Map<String, Set<HostSecurity.Part>> inDoubt = new HashMap<>();
+        files.forEach(file -> file.namedSecurity.forEach((host, parts) -> parts.stream()
+                .filter(part ->
+                        !HostSecurity.of(host, settingsByHostName, null).parts().contains(part))
+                .forEach(part ->
+                        inDoubt.computeIfAbsent(host, _ -> new HashSet<>()).add(part))));
         return new ServiceConfig(
                 main.listeners,
                 exports,

@@ -1,15 +1,19 @@
 package io.blockwire.target.config.toml;
 
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.Limits;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.DhGroup;
 import io.blockwire.wire.auth.DhchapHash;
 import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Network;
 import io.blockwire.wire.text.SafeText;
 import java.nio.file.Path;
 import java.util.List;
@@ -21,7 +25,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The reader of a {@code [host.NAME]} table: one host's NQN and IQN, secrets and limits. Stateless. */
+/** The reader of a {@code [host.NAME]} table: one host's NQN and IQN, security and limits. Stateless. */
 final class HostTableReader {
     private HostTableReader() {}
 
@@ -39,6 +43,9 @@ final class HostTableReader {
                         "target-secret-file",
                         "hash",
                         "dh-group",
+                        "tls-key-file",
+                        "allow-plain-text",
+                        "addresses",
                         "iops",
                         "bandwidth",
                         "queue-depth",
@@ -53,13 +60,53 @@ final class HostTableReader {
         HostSettings settings = new HostSettings(
                 Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
                         .collect(Collectors.toUnmodifiableSet()),
-                readCredentials(section, resolveSecretFile),
+                readSecurity(section, resolveSecretFile),
                 section.rate(),
                 section.integer("queue-depth", Limits.MIN_QUEUE_DEPTH, Limits.MAX_QUEUE_DEPTH)
                         .orElse(HostSettings.UNLIMITED),
                 section.integer("connections", section.has("nqn") ? 2 : 1, Limits.CONNECTIONS)
                         .orElse(HostSettings.UNLIMITED));
         return section.problemCount() == problemsBefore ? settings : HostSettings.defaults(Set.of());
+    }
+
+    /** Returns the parts of a host's security that the table names, whether or not their values are valid. */
+    static Set<HostSecurity.Part> partsNamedIn(TomlSection section) {
+        return Stream.of(HostSecurity.Part.values())
+                .filter(part -> section.has(
+                        switch (part) {
+                            case SECRET -> "secret-file";
+                            case TLS_KEY -> "tls-key-file";
+                            case ADDRESSES -> "addresses";
+                        }))
+                .collect(Collectors.toSet());
+    }
+
+    private static HostSecurity readSecurity(TomlSection section, BiFunction<String, Integer, Path> resolveSecretFile) {
+        int keyLine = section.lineOf("tls-key-file");
+        if (section.has("tls-key-file") && !section.has("nqn")) {
+            section.addProblem(
+                    keyLine, "'tls-key-file' needs an 'nqn' in the same table, because only NVMe/TCP has TLS");
+        } else if (section.has("allow-plain-text") && !section.has("tls-key-file")) {
+            section.addProblem(
+                    section.lineOf("allow-plain-text"), "'allow-plain-text' needs a 'tls-key-file' in the same table");
+        }
+        int addresses = section.members("addresses").size();
+        if (section.has("addresses") && (addresses == 0 || addresses > Limits.HOST_NETWORKS)) {
+            section.addProblem(
+                    section.lineOf("addresses"),
+                    "name 1 to " + Limits.HOST_NETWORKS + " addresses or networks, or omit 'addresses' to allow all");
+        }
+        return new HostSecurity(
+                readCredentials(section, resolveSecretFile),
+                section.value("tls-key-file", text -> TlsKey.read(resolveSecretFile.apply(text, keyLine)))
+                        .orElse(List.of()),
+                section.values("allow-plain-text", Address.Scheme::parse).stream()
+                        .map(LocatedValue::value)
+                        .collect(Collectors.toSet()),
+                section.values("addresses", Network::parse).stream()
+                        .map(LocatedValue::value)
+                        .limit(Limits.HOST_NETWORKS)
+                        .toList());
     }
 
     private static @Nullable Credentials readCredentials(

@@ -126,8 +126,8 @@ final class TextRequests {
         }
         String wanted = which.isEmpty() ? login.target() : Iqn.normalize(which);
         return (all
-                        ? service.listings(IscsiTransport.INSTANCE, login.initiator())
-                        : service.listing(IscsiTransport.INSTANCE, login.initiator(), wanted).stream())
+                        ? service.listings(IscsiTransport.INSTANCE, login.initiator(), connection)
+                        : service.listing(IscsiTransport.INSTANCE, login.initiator(), connection, wanted).stream())
                 .map(this::describe)
                 .filter(text -> text.length > 0);
     }

@@ -59,6 +59,7 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
     /** Parses the capsule's SGL, has the NVMe command layer validate the command, and starts the request. */
     @Override
     protected void start(int slot, int length) {
+        onCommandArrived();
         NvmeRdmaRequest request = requests.take(active() >= depth());
         request.transfer.holdReceive(slot);
         request.prepare(queue, receiveHeader(slot), receivePage(slot), length - Sqe.LENGTH);

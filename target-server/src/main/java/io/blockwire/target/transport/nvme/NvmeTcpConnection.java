@@ -8,6 +8,7 @@ import io.blockwire.fabric.nvmetcp.PduReader;
 import io.blockwire.fabric.nvmetcp.PduWriter;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.fabric.pool.Segment;
+import io.blockwire.fabric.tls.TlsServerHandshake;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.nvme.NvmeCommand;
 import io.blockwire.target.nvme.NvmeControlPlane;
@@ -57,6 +58,7 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     private static final int READER = ORDINARY_SQES + ADMIN_REQUESTS * Sqe.LENGTH;
 
     private final TcpConnectionControl control;
+    private final TlsHandshakes handshakes;
     private final NvmeQueue queue;
     private final PduReader reader;
     private final PduWriter writer;
@@ -87,11 +89,13 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     NvmeTcpConnection(
             TcpConnectionControl control,
             NvmeControlPlane service,
+            TlsHandshakes handshakes,
             SharedRequestMemory<NvmeTcpRequest> sharedRequests) {
         super(control, READER + PduReader.MEMORY, new NvmeTcpRequest[] {
             new NvmeTcpRequest(control.memory() + FIRST_SQE, control.memory())
         });
         this.control = control;
+        this.handshakes = handshakes;
         this.sharedRequests = sharedRequests;
         queue = service.newQueue(control, this);
         TrustDomainPoller domainPoller = control.domainPoller();
@@ -144,6 +148,11 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     @Override
     protected FrameReader reader() {
         return reader;
+    }
+
+    @Override
+    protected @Nullable Runnable handshakeFor(int firstByte) {
+        return firstByte == TlsServerHandshake.FIRST_BYTE ? () -> handshakes.begin(control) : null;
     }
 
     @Override
@@ -226,6 +235,7 @@ final class NvmeTcpConnection extends TcpConnection<NvmeTcpRequest> implements P
     }
 
     private void onCapsule(long header, int dataLength) {
+        onCommandArrived();
         boolean urgent = isUrgent(header, dataLength);
         if (isFull()) {
             terminate(FatalErrorStatus.SEQUENCE_ERROR, 0, "the host exceeded its queue depth");

@@ -1,6 +1,7 @@
 package io.blockwire.target.transport.nvme;
 
 import io.blockwire.fabric.linux.Memory;
+import io.blockwire.target.config.TlsMode;
 import io.blockwire.target.nvme.NvmeControlPlane;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.transport.tcp.SharedRequestMemory;
@@ -11,10 +12,12 @@ import io.blockwire.target.transport.tcp.TcpTransport;
 /** NVMe/TCP as a protocol of the TCP transport. The conductor (control-plane) thread owns it. */
 public final class NvmeTcpProtocol implements TcpTransport.Protocol {
     private final NvmeControlPlane service;
+    private final TlsHandshakes handshakes;
     private final SharedRequestMemory<NvmeTcpRequest> sharedRequests;
 
     public NvmeTcpProtocol(NvmeControlPlane service, Conductor conductor) {
         this.service = service;
+        handshakes = new TlsHandshakes(service, conductor);
         sharedRequests = new SharedRequestMemory<>(NvmeTcpRequest.SHARED, conductor);
     }
 
@@ -26,6 +29,15 @@ public final class NvmeTcpProtocol implements TcpTransport.Protocol {
 
     @Override
     public TcpConnection<?> newConnection(TcpConnectionControl control) {
-        return new NvmeTcpConnection(control, service, sharedRequests);
+        return new NvmeTcpConnection(control, service, handshakes, sharedRequests);
+    }
+
+    @Override
+    public void start(TcpConnectionControl control) {
+        if (control.port().tls() == TlsMode.REQUIRED) {
+            handshakes.begin(control);
+        } else {
+            control.returnSocket(null);
+        }
     }
 }

@@ -316,7 +316,7 @@ final class RdmaConnectionControl extends ConnectionControl {
     }
 
     @Override
-    protected void tearDown() {
+    protected void tearDown(boolean byFault) {
         poller.execute(connection::stop);
         reserved.endpoint.disconnect();
         closedAtNs = conductor.nowNs();

@@ -13,6 +13,7 @@ import io.blockwire.target.telemetry.ConnectionTrace;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import jdk.internal.vm.annotation.Contended;
@@ -49,7 +50,11 @@ public abstract class Connection<R extends Request<R>> {
             RateLimitQueue rateLimits,
             SlowCommandLog slowCommands,
             ConnectionTrace trace,
+            long acceptedNs,
             Consumer<@Nullable String> close) {}
+
+    /** {@link #lastCommandNs} is written only this often, because a volatile write costs a fence. */
+    private static final long COMMAND_TIME_STEP_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
     protected final CounterRow counters;
     protected final CounterRow traffic;
@@ -71,9 +76,11 @@ public abstract class Connection<R extends Request<R>> {
     private boolean draining;
     private boolean stopped;
     private @Nullable Runnable onIdle;
+    private volatile long lastCommandNs;
 
     @SuppressWarnings("this-escape") // the callbacks only keep the reference
     protected Connection(Context context) {
+        lastCommandNs = context.acceptedNs;
         this.context = context;
         counters = context.counters;
         traffic = context.traffic;
@@ -132,6 +139,18 @@ public abstract class Connection<R extends Request<R>> {
     /** See {@link Admission#admitCommandsWithData}. */
     protected final void admitCommandsWithData() {
         admission.admitCommandsWithData();
+    }
+
+    /** Notes that a command has arrived from the host, which need not be when it is passed to {@link #admit}. */
+    protected final void onCommandArrived() {
+        if (poller.nowNs() - lastCommandNs > COMMAND_TIME_STEP_NS) {
+            lastCommandNs = poller.nowNs();
+        }
+    }
+
+    /** Returns the time of the last {@link #onCommandArrived}, or up to 10 ms earlier. Any thread may call it. */
+    public final long lastCommandNs() {
+        return lastCommandNs;
     }
 
     /** Starts a request. Its command has been validated, and any in-capsule data has been attached. */

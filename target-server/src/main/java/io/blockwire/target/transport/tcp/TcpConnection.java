@@ -2,6 +2,7 @@ package io.blockwire.target.transport.tcp;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.loop.Fifo;
+import io.blockwire.fabric.net.ByteStream;
 import io.blockwire.fabric.net.FrameReader;
 import io.blockwire.fabric.net.SocketOutputQueue;
 import io.blockwire.fabric.net.TcpSocket;
@@ -33,6 +34,17 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     private final Poller poller;
     private final TcpSocket socket;
 
+    /** Reads the input that TLS has taken from the socket already, and that epoll therefore does not report. */
+    private final Poller.EndOfPassTask readBuffered = new Poller.EndOfPassTask() {
+        @Override
+        protected void run() {
+            int _ = isStopped() ? 0 : read();
+        }
+    };
+
+    /** The socket, or TLS on top of it. */
+    private ByteStream stream;
+
     // Requests that wait for space in the output queue: fetches for an R2T, responses for data and status.
     private final Fifo<R> fetches = new Fifo<>();
     private final Fifo<R> responses = new Fifo<>();
@@ -41,6 +53,9 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
     private final Fifo<R> writing = new Fifo<>();
 
     private boolean watched;
+
+    /** Whether the first byte from the host has been seen. */
+    private boolean begun;
 
     /** Whether the socket's send buffer is full, so that the connection waits for EPOLLOUT. */
     private boolean blocked;
@@ -64,6 +79,7 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
             }
         });
         socket = control.socket();
+        stream = socket;
         poller = control.domainPoller().poller();
         outputQueue = new SocketOutputQueue(socket, new Extent(control.memory() + ownBytes, MEMORY - ownBytes));
     }
@@ -116,8 +132,23 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
         requests.give(request);
     }
 
-    /** Registers the socket with the poller. */
-    final void attach() {
+    /**
+     * Called with the host's first byte, which stays unread. Returns a task if the connection needs a handshake first.
+     * The poller then leaves the socket alone, and the conductor runs the task: see {@link TcpConnectionControl#lendSocket}.
+     */
+    protected @Nullable Runnable handshakeFor(int firstByte) {
+        return null;
+    }
+
+    /** Registers the socket with the poller. {@code secured} is the stream that a handshake has set up, or null. */
+    final void attach(@Nullable ByteStream secured) {
+        if (secured != null) {
+            stream = secured;
+            begun = true;
+            reader().useStream(secured);
+            outputQueue.useStream(secured);
+            poller.atEndOfNextPass(readBuffered);
+        }
         try {
             poller.watch(socket.fd(), this::onReady, this::read);
             watched = true;
@@ -139,6 +170,9 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
 
     /** Reads and handles PDUs, and returns the number of system calls that brought data. */
     private int read() {
+        if (!begun && !begin()) {
+            return 0;
+        }
         FrameReader reader = reader();
         long before = reader.reads();
         reader.read();
@@ -149,8 +183,24 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
         return reads;
     }
 
-    /** Stops or restarts watching the socket's input, if the reader has paused or resumed. */
+    /** Looks at the host's first byte, and returns whether the reader may take the input. */
+    private boolean begin() {
+        long first = socket.peek();
+        Runnable handshake = first < 0 || first == TcpSocket.NO_INPUT ? null : handshakeFor((int) first);
+        if (handshake != null) {
+            watched = false;
+            poller.unwatch(socket.fd());
+            control.registry().conductor().execute(handshake);
+        }
+        begun = handshake == null && first != TcpSocket.NO_INPUT;
+        return begun;
+    }
+
+    /** Stops or restarts watching for input, if the reader has paused or resumed. */
     private void notePause() {
+        if (reader().hasBufferedInput()) {
+            poller.atEndOfNextPass(readBuffered);
+        }
         if (reader().isPaused()) {
 
             awaitRequest();
@@ -258,7 +308,7 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
             copyOutZeroCopyReads();
         }
         if (result < 0) {
-            onEnd(result == TcpSocket.CLOSED ? null : TcpSocket.describe(result));
+            onEnd(result == TcpSocket.CLOSED ? null : stream.failureText(result));
             return;
         }
         if (blocked == outputQueue.isEmpty()) {
@@ -294,7 +344,7 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
         stop();
         unwatch();
         outputQueue.flush();
-        socket.finishOutput();
+        stream.finishOutput();
         reader().discard();
         releaseAll(writing);
         releaseAll(responses);

@@ -1,6 +1,7 @@
 package io.blockwire.target.transport.tcp;
 
 import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.net.ByteStream;
 import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.pool.Extent;
 import io.blockwire.target.core.Port;
@@ -9,6 +10,7 @@ import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
+import java.util.function.Consumer;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,9 @@ public final class TcpConnectionControl extends ConnectionControl {
 
     /** Frees the connection's pool memory, and its part in the poller's shared requests. */
     private final Closer reserved = new Closer();
+
+    /** Cancels the handshake that has the socket, or null if none has it. See {@link #lendSocket}. */
+    private @Nullable Consumer<Boolean> cancelHandshake;
 
     TcpConnectionControl(
             ConnectionRegistry registry,
@@ -65,13 +70,32 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Passes the socket to the poller. A new socket counts as an I/O queue in its poller's load until its Connect shows
-     * otherwise. Linux opens all of its sockets before it sends a Connect, so counting only at the Connect would not
-     * spread them over the pollers.
+     * Starts the protocol. A new socket counts as an I/O queue in its poller's load until its Connect shows otherwise.
+     * Linux opens all of its sockets before it sends a Connect, so counting only at the Connect would not spread them
+     * over the pollers.
      */
-    void start() {
+    void start(TcpTransport.Protocol protocol) {
         setCarriesIo(true);
-        domainPoller().poller().execute(connection::attach);
+        protocol.start(this);
+    }
+
+    /**
+     * Gives the socket to a handshake, which must end with {@link #returnSocket}. If the connection closes meanwhile, {@code
+     * cancel} is told whether that is by a fault. Returns false, and lends nothing, if the connection is closing already.
+     */
+    public boolean lendSocket(Consumer<Boolean> cancel) {
+        cancelHandshake = isClosing() ? null : cancel;
+        return cancelHandshake != null;
+    }
+
+    /** Passes the socket to the poller. {@code secured} is the stream that a handshake has set up on it, or null. */
+    public void returnSocket(@Nullable ByteStream secured) {
+        cancelHandshake = null;
+        if (isClosing()) {
+            abandon();
+        } else {
+            domainPoller().poller().execute(() -> connection.attach(secured));
+        }
     }
 
     @Override
@@ -97,7 +121,7 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /** Runs {@code action} when the poller has finished with the connection. */
-    void onRelease(Runnable action) {
+    public void onRelease(Runnable action) {
         reserved.defer(action::run);
     }
 
@@ -140,7 +164,15 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     @Override
-    protected void tearDown() {
+    protected void tearDown(boolean byFault) {
+        if (cancelHandshake != null) {
+            cancelHandshake.accept(byFault);
+        } else {
+            abandon();
+        }
+    }
+
+    private void abandon() {
         domainPoller()
                 .poller()
                 .execute(() -> connection.abandon(() -> registry().conductor().execute(this::release)));

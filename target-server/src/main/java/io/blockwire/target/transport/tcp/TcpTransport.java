@@ -32,6 +32,11 @@ public final class TcpTransport {
      */
     public interface Protocol {
         TcpConnection<?> newConnection(TcpConnectionControl control);
+
+        /** Passes a new connection's socket to its poller, or first to a handshake. */
+        default void start(TcpConnectionControl control) {
+            control.returnSocket(null);
+        }
     }
 
     /** The value of the device label in a TCP connection's counters. An RDMA connection has its device's name there. */
@@ -120,7 +125,7 @@ public final class TcpTransport {
                             memory,
                             protocol,
                             ioQueueBytes)
-                    .start();
+                    .start(protocol);
         }
     }
 

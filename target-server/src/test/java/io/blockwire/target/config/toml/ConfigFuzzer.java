@@ -1,5 +1,7 @@
 package io.blockwire.target.config.toml;
 
+import io.blockwire.wire.auth.SecretFile;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -44,7 +46,7 @@ public final class ConfigFuzzer {
             VolumeSpec::parse,
             Nqn::checked,
             Iqn::checked,
-            Secret::parsePath);
+            SecretFile::parsePath);
 
     private enum Kind {
         CONFIGURATION,

@@ -92,7 +92,7 @@ class ConfigLoaderTest extends TargetTestBase {
                         List.of(),
                         List.of(),
                         new ManagementConfig(
-                                List.of(), Map.of("web1", Set.of("nqn.2026-12.com.example:web1")), Set.of(), null)));
+                                List.of(), Map.of("web1", Set.of("nqn.2026-12.com.example:web1")), Map.of(), null)));
     }
 
     @Test

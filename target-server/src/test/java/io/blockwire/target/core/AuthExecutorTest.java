@@ -1,4 +1,4 @@
-package io.blockwire.target.nvme;
+package io.blockwire.target.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

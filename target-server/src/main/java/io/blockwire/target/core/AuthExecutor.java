@@ -1,4 +1,4 @@
-package io.blockwire.target.nvme;
+package io.blockwire.target.core;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -11,10 +11,10 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Schedules the DH-HMAC-CHAP computations (jobs) on the cryptography thread. It runs one job at a time, round robin
+ * Schedules the computations (jobs) of DH-HMAC-CHAP and of TLS handshakes on the cryptography thread. It runs one job at a time, round robin
  * among peers, so a peer that submits many jobs mostly delays itself. The conductor (control-plane) thread owns it.
  */
-final class AuthExecutor {
+public final class AuthExecutor {
     private final Executor thread;
     private final Executor conductor;
 
@@ -26,7 +26,7 @@ final class AuthExecutor {
 
     private record Job(Runnable work, Consumer<@Nullable Throwable> then) {}
 
-    AuthExecutor(Executor thread, Executor conductor) {
+    public AuthExecutor(Executor thread, Executor conductor) {
         this.thread = thread;
         this.conductor = conductor;
     }
@@ -35,7 +35,7 @@ final class AuthExecutor {
      * Queues a job. {@code then} runs on the conductor (control-plane) thread afterwards, with the exception that the
      * job threw, or null.
      */
-    void run(String peer, Runnable work, Consumer<@Nullable Throwable> then) {
+    public void run(String peer, Runnable work, Consumer<@Nullable Throwable> then) {
         boolean idle = byPeer.isEmpty();
         byPeer.computeIfAbsent(peer, _ -> new ArrayDeque<>()).add(new Job(work, then));
         if (idle) {
