@@ -13,22 +13,7 @@ fetch_arm64_headers() (
   rm -r "$1/apt"
 )
 
-# fetch_arm64_root DIR PACKAGE...: unpacks Debian 13's packages and their dependencies, unless DIR has them already.
-# Debian 12 has no Java 25.
-fetch_arm64_root() (
-  root=$1
-  shift
-  [[ $(cat "$root/packages" 2>/dev/null) != "$*" ]] || exit 0
-  echo "Fetching Debian 13's $* for arm64"
-  rm -rf "$root"
-  use_private_apt "$root/apt" trixie arm64
-  apt-get install -qq -y --download-only --no-install-recommends "$@" >/dev/null
-  for deb in "$root"/apt/archives/*.deb; do dpkg-deb -x "$deb" "$root"; done
-  rm -r "$root/apt"
-  ln -s usr/lib "$root/lib"
-  # The host's kernel follows a link, so an absolute one would lead out of the folder.
-  find "$root" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
-    ln -sfn "$root$(readlink "$link")" "$link"
-  done
-  echo "$*" >"$root/packages"
-)
+# fetch_arm64_root DIR PACKAGE...: unpacks Debian 13's packages and their dependencies. Debian 12 has no Java 25.
+fetch_arm64_root() {
+  fetch_trixie_root "$1" arm64 "${@:2}"
+}

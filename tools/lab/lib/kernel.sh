@@ -191,7 +191,7 @@ check_nvme_host() {
   modprobe "nvme-$1"
   nvme discover -t "$1" -a "$2" -s "$PORT" "${HOST[@]}" -o json | tee "$WORK/discovery.json"
   expect "the discovery log's entry" \
-    "$(jq -r --arg type "$1" '.records[] | select(.trtype == $type) | "\(.traddr) \(.trsvcid) \(.subnqn)"' "$WORK/discovery.json" | xargs)" \
+    "$(jq -r --arg type "$1" '.records[] | select(.trtype == $type and .subtype == "nvme subsystem") | "\(.traddr) \(.trsvcid) \(.subnqn)"' "$WORK/discovery.json" | xargs)" \
     "$2 $PORT $NQN"
   # If a keep-alive falls due while Linux resets or disconnects, Linux cancels it unsent and logs an error, whatever the
   # target does. The long timeout keeps that from happening here.
@@ -208,6 +208,7 @@ check_nvme_host() {
 
 # start_nvmet TRANSPORT ADDRESS: starts the kernel's target, with three namespaces that all its ports share, and sets
 # NVMET_URI. The namespaces are files, except that the first is the block device NVMET_DISK if that is set.
+# If NVMET_TLS is set, the port requires TLS.
 start_nvmet() {
   local config=/sys/kernel/config/nvmet nsid
   local subsystem=$config/subsystems/$NVMET_NQN port=$config/ports/$((NVMET_PORT + ${#1})) # one for each transport
@@ -232,8 +233,10 @@ start_nvmet() {
   echo ipv4 >"$port/addr_adrfam"
   echo "$2" >"$port/addr_traddr"
   echo "$NVMET_PORT" >"$port/addr_trsvcid"
+  [[ -z ${NVMET_TLS:-} ]] || echo tls1.3 >"$port/addr_tsas"
   ln -s "$subsystem" "$port/subsystems/" && defer rm "$port/subsystems/$NVMET_NQN"
   NVMET_URI=nvme+$1://$2:$NVMET_PORT
+  NVMET_LINK=$port/subsystems/$NVMET_NQN
 }
 
 # resources KIND: prints the target's QPs, MRs, PDs or CQs as the kernel lists them, in JSON.

@@ -67,3 +67,23 @@ fetch_libiscsi() (
   unpack_packages "$1" libc6/trixie libiscsi7/trixie libiscsi-bin/trixie
   rm -r "$1/apt"
 )
+
+# fetch_trixie_root DIR ARCHITECTURE PACKAGE...: unpacks Debian 13's packages and their dependencies, unless DIR has them
+# already.
+fetch_trixie_root() (
+  root=$1 architecture=$2
+  shift 2
+  [[ $(cat "$root/packages" 2>/dev/null) != "$*" ]] || exit 0
+  echo "Fetching Debian 13's $* for $architecture"
+  rm -rf "$root"
+  use_private_apt "$root/apt" trixie "$architecture"
+  apt-get install -qq -y --download-only --no-install-recommends "$@" >/dev/null
+  for deb in "$root"/apt/archives/*.deb; do dpkg-deb -x "$deb" "$root"; done
+  rm -r "$root/apt"
+  ln -s usr/lib "$root/lib"
+  # The host's kernel follows a link, so an absolute one would lead out of the folder.
+  find "$root" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
+    ln -sfn "$root$(readlink "$link")" "$link"
+  done
+  echo "$*" >"$root/packages"
+)

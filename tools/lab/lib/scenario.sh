@@ -10,6 +10,8 @@ source "$ROOT/tools/lab/lib/kernel.sh"
 source "$ROOT/tools/lab/lib/disks.sh"
 # shellcheck source=iscsi.sh
 source "$ROOT/tools/lab/lib/iscsi.sh"
+# shellcheck source=tls.sh
+source "$ROOT/tools/lab/lib/tls.sh"
 
 # defer COMMAND...: runs the command when the scenario ends. Deferred commands run in reverse order.
 defer() {

@@ -12,7 +12,7 @@ stop_target
 
 serve --listen 'nvme+tcp://[::]' --pool-size 64M ram:16M
 expect "the address that discovery names" \
-  "$(nvme discover -t tcp -a ::1 -s "$PORT" "${HOST[@]}" -o json | jq -r '.records[] | "\(.adrfam) \(.traddr)"' | xargs)" 'ipv6 ::1'
+  "$(nvme discover -t tcp -a ::1 -s "$PORT" "${HOST[@]}" -o json | jq -r '.records[0] | "\(.adrfam) \(.traddr)"' | xargs)" 'ipv6 ::1'
 attach tcp ::1 --keep-alive-tmo 1200
 fio_verify ipv6 --bs=64k --size=4m --iodepth=4
 detach

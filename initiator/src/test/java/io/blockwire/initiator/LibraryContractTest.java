@@ -13,7 +13,6 @@ import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.RbdSource;
-import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.nvme.VolumeUri;
 import java.io.ByteArrayOutputStream;
@@ -87,7 +86,8 @@ class LibraryContractTest {
                 ? peer.toString()
                 : resources
                         .add(Target.start(
-                                transport.targetConfig(
+                                transport
+                                        .targetConfig(
                                                 CephTestCluster.isEnabled()
                                                         ? rbdVolume(new RbdSource(
                                                                 "rbd",

@@ -1,41 +1,40 @@
 package io.blockwire.initiator;
 
-import java.util.Scanner;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.target.Target;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.blockwire.target.testing.Openssl;
-import java.util.concurrent.atomic.AtomicReference;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.BeforeEach;
-import java.nio.file.Files;
-import io.blockwire.target.config.toml.ConfigLoader;
-import io.blockwire.target.testing.Secrets;
-import io.blockwire.target.telemetry.Counter;
-import org.junit.jupiter.api.io.TempDir;
-import java.io.IOException;
-import org.junit.jupiter.api.Test;
-import io.blockwire.target.telemetry.CounterSubject;
-import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.fabric.Closer;
-import org.junit.jupiter.params.provider.ValueSource;
+import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
-import java.util.ArrayList;
-import io.blockwire.wire.auth.TlsPsk;
-import io.blockwire.target.testing.TestCertificate;
-import java.util.concurrent.CompletableFuture;
-import java.util.List;
-import java.nio.file.Path;
-import java.nio.charset.StandardCharsets;
-import io.blockwire.target.testing.TargetFixture;
-import org.junit.jupiter.api.Timeout;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.config.toml.ConfigLoader;
+import io.blockwire.target.telemetry.Counter;
+import io.blockwire.target.telemetry.CounterSubject;
+import io.blockwire.target.testing.Openssl;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TestCertificate;
 import io.blockwire.target.testing.TestSettings;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.auth.TlsPsk;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Scanner;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests the initiator's TLS against our target, and its handshake against {@code openssl s_server}. */
 @Timeout(60)
@@ -65,18 +64,23 @@ class TlsTest {
 
     private String serve(String hostKeys) throws IOException {
         ServiceConfig service = service(hostKeys);
-        target = resources.add(Target.start(TargetConfig.embedded(service.addresses().getFirst()).withService(service), null));
+        target = resources.add(Target.start(
+                TargetConfig.embedded(service.addresses().getFirst()).withService(service), null));
         return target.ports().getFirst().address().toString();
     }
 
     private Initiator initiator(Initiator.Builder builder) {
-        Initiator initiator = builder.hostNqn(NQN).tlsKeyFile(folder.resolve("host.psk")).build();
+        Initiator initiator =
+                builder.hostNqn(NQN).tlsKeyFile(folder.resolve("host.psk")).build();
         resources.defer(initiator::close);
         return initiator;
     }
 
     private List<String> keysInUse() {
-        return target.counters().rows(CounterSubject.CONNECTION).stream().map(row -> row.label("tls_key")).distinct().toList();
+        return target.counters().rows(CounterSubject.CONNECTION).stream()
+                .map(row -> row.label("tls_key"))
+                .distinct()
+                .toList();
     }
 
     @Test
@@ -86,7 +90,8 @@ class TlsTest {
         String address = serve(WITH_KEY + Secrets.SECRET_FILE_KEYS);
 
         assertThatThrownBy(() -> initiator(Initiator.builder()).open(address)).hasMessageContaining("wants the secret");
-        BlockDevice disk = initiator(Initiator.builder().secretFile(own).targetSecretFile(targets)).open(address);
+        BlockDevice disk = initiator(Initiator.builder().secretFile(own).targetSecretFile(targets))
+                .open(address);
         disk.write(0, new byte[] {7});
 
         byte[] found = new byte[1];
@@ -97,19 +102,19 @@ class TlsTest {
     @Test
     void aDeviceReconnectsWithTheKeyThatTheTargetStillHas() throws IOException {
         String address = serve(WITH_KEY);
-BlockDevice disk = initiator(Initiator.builder()).open(address);
-disk.write(0, new byte[] {7});
+        BlockDevice disk = initiator(Initiator.builder()).open(address);
+        disk.write(0, new byte[] {7});
 
-Files.writeString(folder.resolve("host.psk"), Secrets.TLS_KEY + "\n" + Secrets.TLS_KEY_SHA384);
-Files.writeString(folder.resolve("target.psk"), Secrets.TLS_KEY_SHA384);
-// A wrong address ends the host's connections.
-target.reload(TestSettings.reloadTo(service(WITH_KEY + "addresses = '192.0.2.1'")));
-target.reload(TestSettings.reloadTo(service(WITH_KEY)));
+        Files.writeString(folder.resolve("host.psk"), Secrets.TLS_KEY + "\n" + Secrets.TLS_KEY_SHA384);
+        Files.writeString(folder.resolve("target.psk"), Secrets.TLS_KEY_SHA384);
+        // A wrong address ends the host's connections.
+        target.reload(TestSettings.reloadTo(service(WITH_KEY + "addresses = '192.0.2.1'")));
+        target.reload(TestSettings.reloadTo(service(WITH_KEY)));
 
-byte[] found = new byte[1];
-disk.read(0, found);
-assertThat(found).containsExactly(7);
-assertThat(keysInUse()).contains(TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprint());
+        byte[] found = new byte[1];
+        disk.read(0, found);
+        assertThat(found).containsExactly(7);
+        assertThat(keysInUse()).contains(TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprint());
     }
 
     @ParameterizedTest
@@ -122,12 +127,14 @@ assertThat(keysInUse()).contains(TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprin
                 .isInstanceOf(DeviceException.class)
                 .hasMessageContaining("the TLS handshake failed")
                 .hasMessageNotContaining("NVMeTLSkey");
-        assertThat(target.counters().total(CounterSubject.TRAFFIC, Counter.COMMANDS)).isZero();
+        assertThat(target.counters().total(CounterSubject.TRAFFIC, Counter.COMMANDS))
+                .isZero();
     }
 
     @Test
     void rdmaIsRefusedBecauseItCannotCarryTls() {
-        assertThatThrownBy(() -> initiator(Initiator.builder()).open("nvme+tcp://127.0.0.1:1", "nvme+rdma://127.0.0.1:1"))
+        assertThatThrownBy(
+                        () -> initiator(Initiator.builder()).open("nvme+tcp://127.0.0.1:1", "nvme+rdma://127.0.0.1:1"))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContaining("cannot carry TLS");
     }
@@ -136,15 +143,19 @@ assertThat(keysInUse()).contains(TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprin
     private Process openAtOpenssl(AtomicReference<CompletableFuture<?>> opening, String... options) throws IOException {
         List<String> command = new ArrayList<>(List.of("openssl", "s_server", "-accept", "127.0.0.1:0"));
         command.addAll(List.of(options));
-        Process server = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+        Process server = new ProcessBuilder(command)
+                .redirectError(ProcessBuilder.Redirect.DISCARD)
+                .start();
         resources.defer(server::destroyForcibly);
-        String accept = server.inputReader(StandardCharsets.ISO_8859_1).lines()
+        String accept = server.inputReader(StandardCharsets.ISO_8859_1)
+                .lines()
                 .filter(line -> line.startsWith("ACCEPT "))
                 .findFirst()
                 .orElseThrow();
         Initiator initiator = initiator(Initiator.builder());
         String uri = "nvme+tcp://" + accept.substring("ACCEPT ".length()) + "/" + Export.DEFAULT_NQN + "/1";
-        opening.set(CompletableFuture.supplyAsync(() -> TargetFixture.call(() -> initiator.open(uri)), Thread.ofPlatform()::start));
+        opening.set(CompletableFuture.supplyAsync(
+                () -> TargetFixture.call(() -> initiator.open(uri)), Thread.ofPlatform()::start));
         return server;
     }
 
@@ -154,11 +165,18 @@ assertThat(keysInUse()).contains(TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprin
         String key = sha384 ? Secrets.TLS_KEY_SHA384 : Secrets.TLS_KEY;
         Files.writeString(folder.resolve("host.psk"), key);
         TlsPsk psk = TlsKey.parse(key).psksFor(NQN, Export.DEFAULT_NQN).get(derivation.ordinal());
-        Process server = openAtOpenssl(new AtomicReference<>(), "-nocert", "-psk_identity", psk.identity().toString(), "-psk_session", Openssl.sessionFile(folder, psk.secret()));
+        Process server = openAtOpenssl(
+                new AtomicReference<>(),
+                "-nocert",
+                "-psk_identity",
+                psk.identity().toString(),
+                "-psk_session",
+                Openssl.sessionFile(folder, psk.secret()));
 
         // The server prints the data that it has decrypted. An ICReq begins with its type, flags, HLEN, PDO and PLEN.
         try (Scanner output = new Scanner(server.inputReader(StandardCharsets.ISO_8859_1))) {
-            assertThat(output.findWithinHorizon("\\x00\\x00\\x80\\x00\\x80\\x00\\x00\\x00", 0)).isNotNull();
+            assertThat(output.findWithinHorizon("\\x00\\x00\\x80\\x00\\x80\\x00\\x00\\x00", 0))
+                    .isNotNull();
             server.destroyForcibly();
         }
     }

@@ -231,7 +231,9 @@ public final class ServeCommand implements Callable<Integer> {
                                 Path.of("").toAbsolutePath(),
                                 CephSettings.DEFAULT,
                                 0)),
-                        Map.of(), Map.of(), null);
+                        Map.of(),
+                        Map.of(),
+                        null);
         TlsMode tls = tlsKeyFile == null ? TlsMode.OPTIONAL : TlsMode.REQUIRED;
         List<ListenerConfig> listeners = listen.stream()
                 .distinct()

@@ -13,6 +13,7 @@ import io.blockwire.target.Target;
 import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.config.TargetConfig;
+import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.wire.text.InputException;
 import java.io.IOException;
@@ -127,6 +128,8 @@ public final class ApiFuzzer implements Resource {
                                 "POST volumes/db/limit\n{'iops': 9, 'bandwidth': 0}",
                                 "POST volumes/db/allow\n{'host': 'iqn.2026-12.a:b', 'secret': 'twelve"
                                         + " bytes', 'read_only': true}",
+                                "POST volumes/db/allow\n{'host': 'nqn.2026-12.a:b', 'tls_keys': ['" + Secrets.TLS_KEY
+                                        + "'], 'allow_plain_text': ['iser'], 'addresses': ['::1']}",
                                 "POST volumes/db/deny\n{'host': 'web'}"),
                         List.of(
                                 create,

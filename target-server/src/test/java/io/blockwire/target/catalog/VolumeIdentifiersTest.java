@@ -35,7 +35,7 @@ class VolumeIdentifiersTest extends ScsiTestBase {
                 + "eui64 = '00:11:22:33:44:55:66:77'\n");
         RawRdmaQueue admin = fixture.admin();
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 3), 4096), 0, 36))
-                .isEqualTo("010800000011223344556677" + "031000000a1b2c3d00004000800000000000000f" + "00000000");
+                .isEqualTo("010800000011223344556677" + "031000000a1b2c3d00004000800000000000000f" + "04010000");
         assertThat(hex(admin.reading(Capsule.of(0x06, 1, 0), 4096), 104, 24))
                 .isEqualTo("0".repeat(32) + "0011223344556677");
         assertThat(new String(admin.reading(Capsule.of(0x06, 0, 1), 4096).array(), 4, 60, US_ASCII))

@@ -38,9 +38,14 @@ class HostSettingsTest extends TargetTestBase {
             value = {
                 "secret-file = 'none.key'|does not exist",
                 "secret_file = 'host.key'|the nearest is 'secret-file'",
-                "secret-file = '../blockwire.toml'|is too long",
+                "secret-file = '../blockwire.toml'|not one short line",
                 "secret-file = '" + Secrets.HOST + "'|put it in a file",
                 "target-secret-file = '../target.key'|needs a 'secret-file'",
+                "tls-key-file = '../host.key'|line 1 is not a TLS key",
+                "tls-key-file = '" + Secrets.TLS_KEY + "'|put it in a file",
+                "allow-plain-text = 'iscsi'|needs a 'tls-key-file'",
+                "addresses = []|or omit 'addresses'",
+                "addresses = ['192.0.2.1', 'web1']|not an IP address",
                 "iops = 0|from 1 to",
                 "bandwidth = 100|at least 4K",
                 "connections = 1|from 2 to"
@@ -65,6 +70,26 @@ class HostSettingsTest extends TargetTestBase {
                 .hasMessageContaining("has other secrets or limits");
         assertThatThrownBy(() -> fixture.configure(table.replace("target.key", "host.key")))
                 .hasMessageContaining("must differ");
+    }
+
+    @Test
+    void aHostWithAKeyOrAddressesMustBeListedByItsTable() {
+        fixture.write("host.psk", Secrets.TLS_KEY);
+        String byNqn = EXPORT.replace("'h'", "'" + Capsule.HOST + "'") + Secrets.HOST_TABLE;
+        assertThatThrownBy(() -> fixture.configure(byNqn + "tls-key-file = 'host.psk'"))
+                .hasMessageContaining("has a TLS key; write the name");
+        assertThatThrownBy(() -> fixture.configure(byNqn + "addresses = '::1'"))
+                .hasMessageContaining("has a list of addresses; write the name");
+    }
+
+    @Test
+    void tlsIsRefusedWhereItCannotBeCarried() {
+        fixture.write("host.psk", Secrets.TLS_KEY);
+        assertThatThrownBy(() -> fixture.configure("listen = [{address = 'iscsi://127.0.0.1', tls = 'required'}]"))
+                .hasMessageContaining("blockwire.toml:1: tls: iscsi://127.0.0.1:3260 cannot carry TLS");
+        assertThatThrownBy(() ->
+                        fixture.configure("[host.b]\niqn = 'iqn.2026-12.com.example:b'\ntls-key-file = 'host.psk'"))
+                .hasMessageContaining("blockwire.toml:4: 'tls-key-file' needs an 'nqn'");
     }
 
     @Test

@@ -1,10 +1,8 @@
 package io.blockwire.target.control;
 
-import io.blockwire.target.config.HostSecurity;
-import java.util.List;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.Rate;
@@ -15,6 +13,7 @@ import io.blockwire.wire.auth.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,10 +33,10 @@ class ChangeTextTest {
     }
 
     private static HostSettings with(Credentials secrets) {
-return PLAIN.with(new HostSecurity(secrets, List.of(), Set.of(), List.of()));
-}
+        return PLAIN.with(new HostSecurity(secrets, List.of(), Set.of(), List.of()));
+    }
 
-private static String text(HostSettings before, HostSettings after) {
+    private static String text(HostSettings before, HostSettings after) {
         return new Change.HostSettingsChanged("web1", before, after).toString();
     }
 
@@ -63,7 +62,11 @@ private static String text(HostSettings before, HostSettings after) {
     @Test
     void aSecondNameIsShownOnlyForAHostThatHadRules() {
         HostSettings twoNames = new HostSettings(
-                Set.of("web1", "web2"), HostSecurity.NONE, LIMITED.rate(), HostSettings.UNLIMITED, HostSettings.UNLIMITED);
+                Set.of("web1", "web2"),
+                HostSecurity.NONE,
+                LIMITED.rate(),
+                HostSettings.UNLIMITED,
+                HostSettings.UNLIMITED);
 
         assertThat(text(LIMITED, twoNames)).isEqualTo("host web1: names changed from web1 to web1 and web2");
         assertThat(text(PLAIN, twoNames)).isEqualTo("host web1: rate limit set to 20 IOPS");

@@ -7,6 +7,7 @@ import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.target.Target;
 import io.blockwire.target.api.ApiFuzzer;
 import io.blockwire.target.catalog.StateFuzzer;
+import io.blockwire.target.ceph.SharedListenersFuzzer;
 import io.blockwire.target.config.toml.ConfigFuzzer;
 import io.blockwire.target.managed.VolumeRecordFuzzer;
 import io.blockwire.target.telemetry.CounterTableFuzzer;
@@ -40,6 +41,7 @@ class ReplayTest {
     void everyFileIsReadOrRefused() {
         Seeds.replay(ConfigFuzzer.seeds(), ConfigFuzzer::fuzzerTestOneInput);
         Seeds.replay(StateFuzzer.seeds(), StateFuzzer::fuzzerTestOneInput);
+        Seeds.replay(SharedListenersFuzzer.seeds(), SharedListenersFuzzer::fuzzerTestOneInput);
         Seeds.replay(VolumeRecordFuzzer.seeds(), VolumeRecordFuzzer::fuzzerTestOneInput);
         Seeds.replay(CounterTableFuzzer.seeds(), CounterTableFuzzer::fuzzerTestOneInput);
     }

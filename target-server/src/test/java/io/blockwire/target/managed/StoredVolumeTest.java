@@ -26,7 +26,8 @@ class StoredVolumeTest {
                         UUID.fromString("7d444840-9dc0-41d1-b245-5ffdce74fad2"), 512, "a@s", Instant.ofEpochMilli(1)));
         assertThat(List.<Object>of(record.name(), record.image(), record.size(), record.rate()))
                 .containsExactly("db", "db.1.img", 4096L, new Rate(5, 0));
-        assertThat(record.grants().getFirst().security().credentials().host().reveal()).isEqualTo("twelve bytes");
+        assertThat(record.grants().getFirst().security().credentials().host().reveal())
+                .isEqualTo("twelve bytes");
         assertThat(record.snapshots().getFirst().image()).isEqualTo(new ImageRef("db.1", "s.2"));
 
         StoredVolume moving = decodeSeed(1);

@@ -8,6 +8,8 @@ import io.blockwire.fabric.fuzz.FuzzMonitor;
 import io.blockwire.fabric.fuzz.FuzzStep;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.target.state.StateFileFormat;
+import io.blockwire.target.testing.Secrets;
+import java.net.URLEncoder;
 import java.util.List;
 import java.util.Optional;
 
@@ -53,7 +55,9 @@ public final class VolumeRecordFuzzer {
                 FuzzStep.of(
                         volume,
                         "host host=iqn.2026-12.a:b table=web read-only=true needs-secret=false"
-                                + " secret=twelve+bytes target-secret= secret-owner=admin denied=false\n",
+                                + " secret=twelve+bytes target-secret= secret-owner=admin denied=false"
+                                + " needs-tls-key=true plain-text=iscsi addresses=192.0.2.0%2F24 tls-keys="
+                                + URLEncoder.encode(Secrets.TLS_KEY, UTF_8) + "\n",
                         "snapshot name=s uuid=" + ID + " image=db.1 snapshot=s.2 size=512 block=512 created=2\n"),
                 FuzzStep.of(
                         volume,

@@ -81,7 +81,7 @@ class AdminCommandsTest {
         assertThat(ram.getLong(104)).as("NGUID").isNotZero().isNotEqualTo(readOnly.getLong(104));
         ByteBuffer descriptors = admin.reading(Capsule.of(0x06, 1, 3), 4096);
         assertThat(List.of(descriptors.getInt(0), descriptors.getInt(20), descriptors.getInt(40)))
-                .containsExactly(0x1002, 0x1003, 0);
+                .containsExactly(0x1002, 0x1003, 0x0104);
         assertThat(descriptors.getLong(4)).isEqualTo(ram.getLong(104));
         assertThat(admin.reading(Capsule.of(0x06, 3, 0), 4096).array())
                 .as("an inactive namespace")
@@ -142,7 +142,9 @@ class AdminCommandsTest {
         assertThat(discovery.reading(Capsule.of(0x06, 0, 1), 4096).get(111))
                 .as("CNTRLTYPE")
                 .isEqualTo((byte) 2);
-        assertThat(discovery.reading(log(0x70, 16, 0), 16).getLong(8)).isEqualTo(3);
+        assertThat(discovery.reading(log(0x70, 16, 0), 16).getLong(8))
+                .as("three exports, and its own entry")
+                .isEqualTo(4);
         assertThat(IntStream.rangeClosed(1, 3).mapToObj(i -> discovery.reading(log(0x70, 1024, i * 1024), 1024)))
                 .map(entry -> HexFormat.of().formatHex(entry.array(), 0, 10) + " " + text(entry, 512, 256) + " "
                         + text(entry, 32, 32) + " " + text(entry, 256, 256))

@@ -114,7 +114,7 @@ class AsyncEventsTest extends TargetTestBase {
                 ONE_VOLUME + "[export.db]\nhosts = ['" + Capsule.HOST + "']\nlisten = ['nvme+rdma://127.0.0.2']\n");
         assertThat(notified.next().result()).isEqualTo(0x70_F002);
         ByteBuffer log = notified.reading(Capsule.log(0x70, 4096), 4096);
-        assertThat(List.of(log.getLong(0), log.getLong(8))).containsExactly(generation + 1, 3L);
+        assertThat(List.of(log.getLong(0), log.getLong(8))).containsExactly(generation + 1, 4L);
         assertThat(new String(log.array(), 3072 + 256, 512, StandardCharsets.UTF_8))
                 .matches("nqn.*:db\0+127.0.0.2 +");
         assertThat(other.responses).isEmpty();

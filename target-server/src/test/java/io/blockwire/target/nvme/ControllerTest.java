@@ -114,8 +114,9 @@ class ControllerTest {
     @Test
     void propertiesHaveTheirSizesAndOnlyCcIsWritable() {
         RawRdmaQueue admin = RawRdmaQueue.controller(target);
-        assertThat(admin.run(Capsule.getProperty(0x00)).result()).as("CAP").isEqualTo(0x20_1E01_007FL);
-        assertThat(admin.run(Capsule.getProperty(0x08)).result()).as("VS").isEqualTo(0x1_0400);
+        assertThat(admin.run(Capsule.getProperty(0x00)).result()).as("CAP").isEqualTo(0x0800_0820_1E01_007FL);
+        assertThat(admin.run(Capsule.getProperty(0x08)).result()).as("VS").isEqualTo(0x2_0100);
+        assertThat(admin.run(Capsule.getProperty(0x68)).result()).as("CRTO").isEqualTo(30);
         assertThat(admin.run(Capsule.getProperty(0x14)).result()).as("CC").isEqualTo(RawRdmaQueue.ENABLE);
         assertThat(admin.run(Capsule.getProperty(0x00).u8(40, 0)).status()).isEqualTo(0x002);
         assertThat(admin.run(Capsule.getProperty(0x20)).status()).isEqualTo(0x002);

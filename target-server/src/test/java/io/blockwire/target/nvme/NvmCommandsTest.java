@@ -215,7 +215,7 @@ class NvmCommandsTest extends TargetTestBase {
                     .as("opcode %x", opcode)
                     .isEqualTo(log.getInt(1024 + 4 * opcode) != 0);
         }
-        assertThat(IntStream.range(0, 256).filter(opcode -> log.getInt(1024 + 4 * opcode) == 3))
+        assertThat(IntStream.range(0, 256).filter(opcode -> log.getInt(1024 + 4 * opcode) == 0x10_0003))
                 .containsExactly(0x01, 0x08, 0x09, 0x19);
     }
 }

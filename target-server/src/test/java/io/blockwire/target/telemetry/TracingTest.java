@@ -92,7 +92,7 @@ class TracingTest extends ScsiTestBase {
         fixture.start(exporting("ram:4M"));
         RawRdmaQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000).ioQueue(1, 8);
         RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0).close();
-        advance(1500);
+        advance(1600);
         assertThat(texts(Trace.Kind.CONTROLLER)).containsExactly("controller 1 is enabled", "controller 1 has ended");
         assertThat(texts(Trace.Kind.QUEUE))
                 .anyMatch(text -> text.matches("controller 1 queue 1 connected from .*, on QP \\d+ of soft0"))

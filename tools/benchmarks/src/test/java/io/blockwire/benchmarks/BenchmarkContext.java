@@ -1,10 +1,14 @@
 package io.blockwire.benchmarks;
 
 import io.blockwire.fabric.linux.Numa;
+import io.blockwire.wire.auth.DhchapHash;
+import io.blockwire.wire.auth.TlsKey;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -89,5 +93,20 @@ record BenchmarkContext(
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(classAndArguments));
         return command;
+    }
+
+    /** Returns the file with the TLS key that all targets and loads share. SPDK takes no newline after the key. */
+    Path tlsKeyFile() {
+        Path file = folder.resolve("racer.psk");
+        try {
+            if (Files.notExists(file)) {
+                Files.createFile(
+                        file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+                Files.writeString(file, TlsKey.generate(DhchapHash.SHA256).reveal());
+            }
+            return file;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

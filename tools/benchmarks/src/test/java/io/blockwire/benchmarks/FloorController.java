@@ -34,7 +34,7 @@ final class FloorController {
                 LittleEndian.put8(
                         page, Identify.MDTS, Integer.numberOfTrailingZeros(Limits.MAX_TRANSFER / Memory.PAGE));
                 LittleEndian.put16(page, Identify.CNTLID, CNTLID);
-                LittleEndian.put32(page, Identify.VER, Property.VS_1_4);
+                LittleEndian.put32(page, Identify.VER, Property.VS_2_1);
                 LittleEndian.put16(page, Identify.MAXCMD, Limits.DEFAULT_QUEUE_DEPTH);
                 LittleEndian.put32(page, Identify.NN, 1);
                 LittleEndian.put32(page, Identify.SGLS, Identify.SGLS_SUPPORTED | Identify.SGLS_OFFSETS);
@@ -68,7 +68,7 @@ final class FloorController {
         }
         return switch (Property.ofst(command)) {
             case Property.CAP -> Property.cap(Limits.DEFAULT_QUEUE_DEPTH, 1000);
-            case Property.VS -> Property.VS_1_4;
+            case Property.VS -> Property.VS_2_1;
             case Property.CC -> configuration;
             default ->
                 (configuration & Property.CC_EN)

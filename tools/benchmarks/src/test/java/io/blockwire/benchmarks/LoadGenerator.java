@@ -16,4 +16,9 @@ interface LoadGenerator {
 
     /** Runs a load against a target for the given time. */
     Run run(TargetProcess server, LoadSpec load, int seconds);
+
+    /** Returns the NQN of the load's host with that number. The first host has the TLS key. */
+    static String hostNqn(int number) {
+        return "nqn.2026-12.io.blockwire:racer-" + number;
+    }
 }

@@ -21,6 +21,7 @@ record LoadSpec(String pattern, int kib, int depth, int connections, Extra extra
     enum Extra {
         NONE(""),
         DIGESTS(", both digests"),
+        TLS(", TLS"),
         /** A flush follows each write, and the two count as one I/O. */
         FLUSHES(", each flushed");
 

@@ -32,9 +32,10 @@ public final class RaceCommand implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "RACE",
-            description = "ram, tail, cold, digests, engine, scaling, file, device, buffers, initiator, connections,"
-                    + " idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph, exports" + " or volumes."
-                    + " Default: all.")
+            description =
+                    "ram, tail, cold, digests, tls, engine, scaling, file, device, buffers, initiator, connections,"
+                            + " idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph, exports" + " or volumes."
+                            + " Default: all.")
     private List<String> names = new ArrayList<>();
 
     @Option(names = "--spdk", paramLabel = "DIR", description = "A release build of SPDK, with RDMA and io_uring.")
@@ -63,6 +64,7 @@ public final class RaceCommand implements Callable<Integer> {
         TAIL,
         COLD,
         DIGESTS,
+        TLS,
         ENGINE,
         SCALING,
         FILE,
@@ -125,6 +127,7 @@ public final class RaceCommand implements Callable<Integer> {
             case TAIL -> TcpBenchmarks.tail(context);
             case COLD -> ColdBenchmark.run(context);
             case DIGESTS -> TcpBenchmarks.digests(context);
+            case TLS -> TcpBenchmarks.tls(context);
             case FILE -> DiskBenchmarks.file(context);
             case DEVICE -> DiskBenchmarks.device(context);
             case INITIATOR -> TcpBenchmarks.initiator(context);

@@ -17,6 +17,8 @@ import java.util.stream.Stream;
 
 /** A build of SPDK, and the settings of its target that the benchmarks try in order to find the fastest. Immutable. */
 record Spdk(Path folder) {
+    private static final String TLS_SOCKETS = "ssl";
+
     static final Network DEFAULTS = new Network("posix", 4096, Option.MSG_ZEROCOPY, Option.PIPE);
     static final Network PLAIN = new Network("posix", 4096, Option.PIPE);
     static final List<Network> FOR_FILES = List.of(DEFAULTS, PLAIN, new Network("posix", 4096));
@@ -33,6 +35,15 @@ record Spdk(Path folder) {
     static final List<Network> FOR_MANY =
             FOR_RAM.stream().filter(each -> each.inCapsule == 4096).toList();
 
+    /** The settings for TLS. The sockets of SPDK's {@code ssl} implementation have buffers of only 4 KiB by default. */
+    static final List<Network> FOR_TLS = List.of(
+            new Network(TLS_SOCKETS, 4096, Option.PIPE),
+            new Network(TLS_SOCKETS, 4096, Option.PIPE, Option.LARGE_BUFFERS),
+            new Network(TLS_SOCKETS, 4096, Option.PIPE, Option.LARGE_BUFFERS, Option.QUICK_ACK),
+            new Network(TLS_SOCKETS, 4096, Option.LARGE_BUFFERS, Option.QUICK_ACK),
+            new Network(TLS_SOCKETS, 4096, Option.PIPE, Option.LARGE_BUFFERS, Option.QUICK_ACK, Option.ZCOPY),
+            new Network(TLS_SOCKETS, 128 << 10, Option.PIPE, Option.LARGE_BUFFERS, Option.QUICK_ACK));
+
     private static final int HUGE_PAGES = 4096;
 
     enum Option {
@@ -40,7 +51,10 @@ record Spdk(Path folder) {
         /** SPDK's receive pipe, a read-ahead buffer for each socket. */
         PIPE,
         /** The transport's zero-copy mode, in which the socket reads and writes the bdev's own memory. */
-        ZCOPY
+        ZCOPY,
+        /** Socket buffers of 2 MiB, which is the default without TLS. */
+        LARGE_BUFFERS,
+        QUICK_ACK
     }
 
     /**
@@ -49,6 +63,10 @@ record Spdk(Path folder) {
     record Network(String sockets, int inCapsule, List<Option> options) {
         Network(String sockets, int inCapsule, Option... options) {
             this(sockets, inCapsule, List.of(options));
+        }
+
+        boolean isTls() {
+            return sockets.equals(TLS_SOCKETS);
         }
     }
 
@@ -115,20 +133,34 @@ record Spdk(Path folder) {
     private ChildProcess start(
             BenchmarkContext context, String name, Network network, Bdev volume, Map<String, Object> protocol) {
         Path config = context.folder().resolve("spdk.json");
+        Map<String, Object> options = Json.object(
+                "impl_name",
+                network.sockets,
+                "enable_zerocopy_send_server",
+                network.options.contains(Option.MSG_ZEROCOPY),
+                "enable_recv_pipe",
+                network.options.contains(Option.PIPE),
+                "enable_quickack",
+                network.options.contains(Option.QUICK_ACK));
+        if (network.options.contains(Option.LARGE_BUFFERS)) {
+            options.putAll(Map.of("recv_buf_size", 2 << 20, "send_buf_size", 2 << 20));
+        }
         Map<String, Object> sockets = subsystem(
                 "sock",
                 call("sock_set_default_impl", "impl_name", network.sockets),
+                Json.object("method", "sock_impl_set_options", "params", options));
+        Map<String, Object> keyring = subsystem(
+                "keyring",
                 call(
-                        "sock_impl_set_options",
-                        "impl_name",
-                        network.sockets,
-                        "enable_zerocopy_send_server",
-                        network.options.contains(Option.MSG_ZEROCOPY),
-                        "enable_recv_pipe",
-                        network.options.contains(Option.PIPE)));
+                        "keyring_file_add_key",
+                        "name",
+                        "racer",
+                        "path",
+                        context.tlsKeyFile().toString()));
         Map<String, Object> bdev = subsystem("bdev", Json.object("method", volume.method, "params", volume.parameters));
         try {
-            Files.writeString(config, Json.format(Json.object("subsystems", List.of(sockets, bdev, protocol))));
+            Files.writeString(
+                    config, Json.format(Json.object("subsystems", List.of(keyring, sockets, bdev, protocol))));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -193,12 +225,15 @@ record Spdk(Path folder) {
                         network.inCapsule,
                         "zcopy",
                         network.options.contains(Option.ZCOPY)),
-                call("nvmf_create_subsystem", "nqn", nqn, "allow_any_host", true),
+                call("nvmf_create_subsystem", "nqn", nqn, "allow_any_host", !network.isTls()),
+                call("nvmf_subsystem_add_host", "nqn", nqn, "host", LoadGenerator.hostNqn(0), "psk", "racer"),
                 call("nvmf_subsystem_add_ns", "nqn", nqn, "namespace", Json.object("bdev_name", "volume")),
                 call(
                         "nvmf_subsystem_add_listener",
                         "nqn",
                         nqn,
+                        "secure_channel",
+                        network.isTls(),
                         "listen_address",
                         Json.object(
                                 "trtype",

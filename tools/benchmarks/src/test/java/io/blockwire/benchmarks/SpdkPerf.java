@@ -41,11 +41,15 @@ record SpdkPerf(BenchmarkContext context, Spdk spdk, int rampSeconds) implements
         if (load.extra() == LoadSpec.Extra.DIGESTS) {
             command.addAll(List.of("--enable-tcp-hdgst", "--enable-tcp-ddgst"));
         }
+        if (load.extra() == LoadSpec.Extra.TLS) {
+            command.addAll(
+                    List.of("-S", "ssl", "--psk-path", context.tlsKeyFile().toString()));
+        }
         for (int host = 0; host < load.connections() / queues; host++) {
             command.addAll(List.of(
                     "-r",
                     "trtype:TCP adrfam:IPv4 traddr:" + TargetProcess.HOST + " trsvcid:" + server.port() + " subnqn:"
-                            + Export.DEFAULT_NQN + " hostnqn:nqn.2026-12.io.blockwire:racer-" + host));
+                            + Export.DEFAULT_NQN + " hostnqn:" + LoadGenerator.hostNqn(host)));
         }
         ChildProcess perf = context.start("perf", BenchmarkContext.LOAD_CPU, command);
         ChildProcess.sleep(Duration.ofSeconds(rampSeconds + 1L));

@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * The benchmarks {@code ram}, {@code tail}, {@code digests}, {@code initiator} and {@code connections}, which serve
+ * The benchmarks {@code ram}, {@code tail}, {@code digests}, {@code tls}, {@code initiator} and {@code connections}, which serve
  * memory over NVMe/TCP on loopback. Stateless.
  */
 final class TcpBenchmarks {
@@ -45,6 +45,28 @@ final class TcpBenchmarks {
             LoadSpec[] loads = Stream.of(LoadSpec.READS, LoadSpec.WRITES, LoadSpec.LARGE_READS, LoadSpec.LARGE_WRITES)
                     .map(load -> load.with(LoadSpec.Extra.DIGESTS))
                     .toArray(LoadSpec[]::new);
+            context.report().noteMean(lineup.compare(context.generator(), loads));
+        }
+    }
+
+    static void tls(BenchmarkContext context) {
+        if (context.spdk() == null) {
+            context.report().note("It needs --spdk.");
+            return;
+        }
+        LoadSpec[] loads = Stream.of(LoadSpec.READS, LoadSpec.WRITES, LoadSpec.LARGE_READS, LoadSpec.LARGE_WRITES)
+                .map(load -> load.with(LoadSpec.Extra.TLS))
+                .toArray(LoadSpec[]::new);
+        try (Lineup lineup = new Lineup(
+                context,
+                TargetProcess.startBlockwire(
+                        context,
+                        "--tls-key-file=" + context.tlsKeyFile(),
+                        "--allow-host=" + LoadGenerator.hostNqn(0),
+                        RAM))) {
+            lineup.addSpdk(Spdk.FOR_TLS, Spdk.Bdev.ram(VOLUME_MIB));
+            // Some of SPDK's settings wait for a delayed ACK in each large write, and would take minutes to fill.
+            lineup.fill(context.generator(), new LoadSpec("write", 4, 128, 1, LoadSpec.Extra.TLS), VOLUME_MIB);
             context.report().noteMean(lineup.compare(context.generator(), loads));
         }
     }

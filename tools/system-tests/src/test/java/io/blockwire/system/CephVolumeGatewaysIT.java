@@ -9,6 +9,7 @@ import io.blockwire.system.volumes.OperationCycle;
 import io.blockwire.system.volumes.OrderedWrites;
 import io.blockwire.system.volumes.TargetFolder;
 import io.blockwire.system.volumes.VolumeInventory;
+import io.blockwire.target.testing.TargetFixture;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -76,6 +77,9 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
                 .isEqualTo("name_taken");
         assertThat(b.api().allow("db").path("identifiers"))
                 .isEqualTo(a.api().get("volumes/db").path("identifiers"));
+        waitUntil(() -> TargetFixture.call(
+                        () -> host.discover(a.daemon().addresses().getFirst()))
+                .containsAll(List.of(a.uriOf("db"), b.uriOf("db")))); // by a referral
         b.api().createAndAllow("log", SIZE);
         try (BlockDevice db = host.open(b.uriOf("db"));
                 BlockDevice log = host.open(a.uriOf("log"));

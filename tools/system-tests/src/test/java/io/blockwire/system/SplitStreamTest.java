@@ -9,7 +9,6 @@ import io.blockwire.initiator.core.Host;
 import io.blockwire.initiator.testing.TransportFixture;
 import io.blockwire.target.Target;
 import io.blockwire.target.config.Export;
-import io.blockwire.target.config.TargetConfig;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.tools.bench.BenchRunner;
 import io.blockwire.wire.nvme.VolumeUri;
@@ -32,11 +31,11 @@ class SplitStreamTest {
     }
 
     @Property(seed = "6", tries = 4)
-void tlsSurvivesAnySplitting(@ForAll long seed, @ForAll boolean digests) throws IOException {
-verifyThroughRelay(new TransportFixture(null, digests, digests, true), seed);
-}
+    void tlsSurvivesAnySplitting(@ForAll long seed, @ForAll boolean digests) throws IOException {
+        verifyThroughRelay(new TransportFixture(null, digests, digests, true), seed);
+    }
 
-@Property(seed = "5", tries = 6)
+    @Property(seed = "5", tries = 6)
     void iwarpSurvivesAnySplitting(@ForAll long seed) throws IOException {
         verifyThroughRelay(new TransportFixture(RdmaProviderFixture.iwarp(), false, false), seed);
     }
@@ -47,9 +46,7 @@ verifyThroughRelay(new TransportFixture(null, digests, digests, true), seed);
                 ServerSocket relay = new ServerSocket(0, 16, InetAddress.getLoopbackAddress())) {
             RdmaProvider provider = transport.openProvider(resources);
             Target target = resources.add(Target.start(
-                    transport.targetConfig( VolumeSpec.parse("ram:4M"))
-                            .withPool(24 << 20),
-                    provider));
+                    transport.targetConfig(VolumeSpec.parse("ram:4M")).withPool(24 << 20), provider));
             Host initiator = transport.newInitiator(provider, resources);
             SplittableRandom cuts = random.split();
             Thread.ofPlatform()

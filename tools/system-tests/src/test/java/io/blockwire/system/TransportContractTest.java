@@ -62,7 +62,7 @@ class TransportContractTest {
     }
 
     private void startTarget(int queueDepth, long poolBytes) {
-        TargetConfig config = transport.targetConfig( VolumeSpec.parse("ram:32M"));
+        TargetConfig config = transport.targetConfig(VolumeSpec.parse("ram:32M"));
         target = Target.start(withQueues(config, config.tuning(), queueDepth).withPool(poolBytes), provider);
         uri = new VolumeUri(target.ports().getFirst().address(), null, 0);
     }

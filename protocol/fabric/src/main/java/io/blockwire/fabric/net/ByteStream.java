@@ -23,6 +23,9 @@ public interface ByteStream {
     /** Returns whether input may be waiting in the stream's own buffers, of which epoll knows nothing. */
     boolean hasBufferedInput();
 
+    /** Tells the stream that its reader can do nothing until the peer has sent more. */
+    default void onAwaitingInput() {}
+
     /** Returns a message for the negative result of a read or write. */
     String failureText(long failure);
 

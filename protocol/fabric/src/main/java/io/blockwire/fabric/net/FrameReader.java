@@ -307,6 +307,9 @@ public abstract class FrameReader {
             limit += (int) result - placed;
             parse();
             if (result < direct + ahead) {
+                if (result == 0 || (state == State.DATA && dataLength > LARGE_DATA)) {
+                    stream.onAwaitingInput();
+                }
                 return !hasBufferedInput();
             }
         }

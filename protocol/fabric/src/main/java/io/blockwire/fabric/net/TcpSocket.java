@@ -65,6 +65,7 @@ public final class TcpSocket implements ByteStream, Resource {
     private static final MemorySegment IOCTL = libc_h.ioctl.address();
     private static final MemorySegment READV = libc_h.readv$address();
     private static final MemorySegment RECV = libc_h.recv$address();
+    private static final MemorySegment SETSOCKOPT = libc_h.setsockopt$address();
     /** The JVM ignores SIGPIPE, so writes need no {@code sendmsg} with MSG_NOSIGNAL. */
     private static final MemorySegment WRITEV = libc_h.writev$address();
 
@@ -211,6 +212,13 @@ public final class TcpSocket implements ByteStream, Resource {
     public int available() {
         long result = LibcCalls.withErrno(IOCTL, callState, fd, libc_h.FIONREAD(), oneIovec.address(), 0, 0);
         return (int) result == 0 ? Memory.getInt(oneIovec.address()) : 0;
+    }
+
+    /** Sends the ACK that the kernel may be delaying (TCP_QUICKACK). */
+    public void acknowledgeNow() {
+        Memory.putInt(oneIovec.address(), 1);
+        long _ = LibcCalls.plain(
+                SETSOCKOPT, fd, libc_h.IPPROTO_TCP(), libc_h.TCP_QUICKACK(), oneIovec.address(), Integer.BYTES);
     }
 
     @Override

@@ -24,6 +24,9 @@ public final class TlsStream implements ByteStream, Resource {
     /** The plain text of one system call. The rest of the ring is for the records' framing. */
     private static final int BATCH_BYTES = SslConnection.RING_BYTES - (4 << 10);
 
+    /** Fewer bytes than this fill no send buffer, and so need no early ACK. */
+    private static final int MIN_ACKNOWLEDGED_BYTES = 2048;
+
     private static final long TLS_FAILURE = -libc_h.EBADMSG();
 
     private final TcpSocket socket;
@@ -33,6 +36,12 @@ public final class TlsStream implements ByteStream, Resource {
 
     /** Whether libssl has used up all input. */
     private boolean starved;
+
+    /** Whether the last read has taken all that the socket had. */
+    private boolean isSocketDrained;
+
+    /** The bytes received since this end last sent anything, and with that an ACK. */
+    private long unacknowledged;
 
     /** The negative result that has ended the input, or 0. */
     private long inputFailure;
@@ -92,11 +101,25 @@ public final class TlsStream implements ByteStream, Resource {
             } else {
                 received = true;
                 long result = ssl.receive();
+                unacknowledged += Math.max(result, 0);
+                isSocketDrained = result < SslConnection.RING_BYTES;
                 starved = result == 0;
                 inputFailure = Math.min(result, 0);
             }
         }
         return total > 0 ? total : inputFailure;
+    }
+
+    /**
+     * Acknowledges the input at once. SPDK's TLS sockets have a send buffer of half a record, so SPDK sends no more until
+     * then. Where one segment can hold a record, as on loopback, the kernel would delay that ACK by 40 ms.
+     */
+    @Override
+    public void onAwaitingInput() {
+        if (starved && isSocketDrained && unacknowledged >= MIN_ACKNOWLEDGED_BYTES) {
+            unacknowledged = 0;
+            socket.acknowledgeNow();
+        }
     }
 
     private int decrypt(long address, int room) {
@@ -145,6 +168,7 @@ public final class TlsStream implements ByteStream, Resource {
             }
             sent = ssl.send();
         }
+        unacknowledged = 0;
         blocked = sent == 0;
         withheld = blocked;
         return sent < 0 ? sent : withheld ? encrypted - 1 : encrypted;

@@ -27,7 +27,7 @@ public record PskIdentity(TlsSuite suite, String host, String subsystem, String 
     private static final int MAX_OFFERS = 8;
 
     /** Two NQNs of 223 bytes, a digest of 64, and the rest. */
-    private static final int MAX_BYTES = 520;
+    private static final int MAX_BYTES = 521;
 
     private static final Pattern VERSION_0 = Pattern.compile("NVMe0R0([12]) (nqn\\..*?) (nqn\\..*)()");
     private static final Pattern VERSION_1 = Pattern.compile("NVMe1R0([12]) (nqn\\..*?) (nqn\\..*) ([A-Za-z0-9+/=]+)");

@@ -1,19 +1,19 @@
 package io.blockwire.wire.auth;
 
-import org.junit.jupiter.api.Test;
-import java.util.Map;
-import java.util.List;
-import java.util.HexFormat;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.io.IOException;
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Tests the interchange format of TLS keys, and the identities and PSKs that are derived from them. */
@@ -39,12 +39,15 @@ class TlsKeyTest {
         "2,V0_OLD_LIBNVME,'',2ee4754186a625b28a3936ef4a40d839",
         "2,V1_OLD_LIBNVME,RsKmYJ3nAn1ApjjMloJF,fcefe2e2a2e682b1447dcabf1ec268f7"
     })
-    void eachDerivationGivesTheIdentityAndPskOfItsHosts(int hash, TlsPsk.Derivation derivation, String digest, String secret) {
+    void eachDerivationGivesTheIdentityAndPskOfItsHosts(
+            int hash, TlsPsk.Derivation derivation, String digest, String secret) {
         TlsKey key = TlsKey.parse(hash == 1 ? SHA256 : SHA384);
         TlsPsk psk = key.psksFor(HOST, SUBSYSTEM).get(derivation.ordinal());
 
         assertThat(psk.identity().toString())
-                .startsWith(("NVMe" + (digest.isEmpty() ? 0 : 1) + "R0" + hash + " " + HOST + " " + SUBSYSTEM + " " + digest).strip());
+                .startsWith(("NVMe" + (digest.isEmpty() ? 0 : 1) + "R0" + hash + " " + HOST + " " + SUBSYSTEM + " "
+                                + digest)
+                        .strip());
         assertThat(HexFormat.of().formatHex(psk.secret())).startsWith(secret).hasSize(hash == 1 ? 64 : 96);
         assertThat(PskIdentity.parse(psk.identity().bytes())).contains(psk.identity());
         assertThat(key.psksFor(psk.identity())).hasSize(digest.isEmpty() ? 2 : 1);
@@ -83,12 +86,18 @@ class TlsKeyTest {
     @Test
     void aMistakeIsNamedWithItsLineAndWithoutTheKey() throws IOException {
         Map<String, String> mistakes = Map.of(
-                SHA256.replace("VRLb", "VRLc"), "line 1 does not match its checksum",
-                SHA256 + "\n" + SHA256.substring(0, 40), "line 2 is not a TLS key",
-                SHA384.replace(":02:", ":01:"), "is not a TLS key",
-                SHA256.replace("NVMeTLSkey", "DHHC"), "is not a TLS key",
-                "\n", "has 0 keys",
-                (SHA256 + "\n").repeat(5), "has 5 keys");
+                SHA256.replace("VRLb", "VRLc"),
+                "line 1 does not match its checksum",
+                SHA256 + "\n" + SHA256.substring(0, 40),
+                "line 2 is not a TLS key",
+                SHA384.replace(":02:", ":01:"),
+                "is not a TLS key",
+                SHA256.replace("NVMeTLSkey", "DHHC"),
+                "is not a TLS key",
+                "\n",
+                "has 0 keys",
+                (SHA256 + "\n").repeat(5),
+                "has 5 keys");
         for (Map.Entry<String, String> mistake : mistakes.entrySet()) {
             Path file = Files.writeString(folder.resolve("key"), mistake.getKey());
             assertThatThrownBy(() -> TlsKey.read(file))

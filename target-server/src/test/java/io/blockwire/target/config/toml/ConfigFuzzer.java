@@ -1,7 +1,5 @@
 package io.blockwire.target.config.toml;
 
-import io.blockwire.wire.auth.SecretFile;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,14 +9,18 @@ import io.blockwire.fabric.fuzz.ScratchFolder;
 import io.blockwire.target.config.ApiToken;
 import io.blockwire.target.config.PemFiles;
 import io.blockwire.target.config.VolumeSpec;
+import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.TestCertificate;
 import io.blockwire.wire.auth.Secret;
+import io.blockwire.wire.auth.SecretFile;
+import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
 import io.blockwire.wire.nvme.VolumeUri;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
+import io.blockwire.wire.text.Network;
 import io.blockwire.wire.text.Sizes;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -46,7 +48,10 @@ public final class ConfigFuzzer {
             VolumeSpec::parse,
             Nqn::checked,
             Iqn::checked,
-            SecretFile::parsePath);
+            SecretFile::parsePath,
+            text -> assertThat(Network.parse(Network.parse(text).toString())).isEqualTo(Network.parse(text)),
+            text -> TlsKey.parseLines(text)
+                    .forEach(key -> assertThat(TlsKey.parse(key.reveal())).isEqualTo(key)));
 
     private enum Kind {
         CONFIGURATION,
@@ -61,6 +66,7 @@ public final class ConfigFuzzer {
         SCRATCH.folder("etc/blockwire.d");
         SCRATCH.write("etc/api.pem", FuzzStep.of(TestCertificate.PEM));
         SCRATCH.write("etc/host.key", FuzzStep.of(KEY));
+        SCRATCH.write("etc/host.psk", FuzzStep.of(Secrets.TLS_KEY));
         SCRATCH.write("etc/target.key", FuzzStep.of(OTHER_KEY));
     }
 
@@ -110,7 +116,7 @@ public final class ConfigFuzzer {
      */
     private static boolean namesOnlyLocalSecrets(Path file) {
         String text = ConfigText.read(file, new ArrayList<>()).orElse("");
-        if (!text.contains("secret") && !text.contains("api") && !text.contains("\\")) {
+        if (!text.contains("secret") && !text.contains("tls-key") && !text.contains("api") && !text.contains("\\")) {
             return true;
         }
         TomlParseResult toml;
@@ -135,7 +141,9 @@ public final class ConfigFuzzer {
                 "file:../a,,b.img,size=1M,block=4k,ro",
                 "nqn.2026-12.a:b",
                 "iqn.2026-12.a:B",
-                "host.key");
+                "host.key",
+                "2001:db8::/32",
+                Secrets.TLS_KEY + "\r\n" + Secrets.TLS_KEY_SHA384);
         IntStream.range(0, texts.size()).forEach(form -> seeds.add(FuzzStep.of(Kind.TEXT, form, texts.get(form))));
         seeds.add(FuzzStep.of(Kind.SECRET, OTHER_KEY));
         seeds.add(FuzzStep.of(Kind.SECRET, KEY.getBytes(StandardCharsets.UTF_16)));
@@ -157,7 +165,7 @@ public final class ConfigFuzzer {
         return List.of(
                 FuzzStep.of(Kind.CONFIGURATION, """
                         listen = ['iscsi://127.0.0.1',
-                          {address = 'nvme+tcp://[::1]:1', ana = 'non-optimized', domain = 'b'}]
+                          {address = 'nvme+tcp://[::1]:1', ana = 'non-optimized', domain = 'b', tls = 'required'}]
                         [export.a]
                         allow-any-host = true
                         listen = "iscsi://127.0.0.1"
@@ -170,6 +178,9 @@ public final class ConfigFuzzer {
                         secret-file = 'host.key'
                         target-secret-file = 'target.key'
                         hash = 'SHA-384'
+                        tls-key-file = 'host.psk'
+                        allow-plain-text = ['iscsi']
+                        addresses = ['192.0.2.0/24', '::1']
                         dh-group = 'ffdhe2048'
                         queue-depth = 8
                         connections = 4

@@ -256,7 +256,7 @@ class LoginTest extends ScsiTestBase {
         fixture.reload(exporting("a.img,size=1M"));
         ByteBuffer log = RawRdmaQueue.controller(fixture.target, Capsule.DISCOVERY, 0)
                 .reading(Capsule.of(0x02, 0, 255 << 16 | 0x70), 1024);
-        assertThat(log.getLong(8)).as("the number of entries").isEqualTo(1);
+        assertThat(log.getLong(8)).as("the export, and the discovery subsystem").isEqualTo(2);
     }
 
     @Test

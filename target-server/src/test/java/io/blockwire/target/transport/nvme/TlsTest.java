@@ -1,43 +1,42 @@
 package io.blockwire.target.transport.nvme;
 
-import java.util.SplittableRandom;
-
-import io.blockwire.fabric.tls.TlsClientHandshake;
-import io.blockwire.target.testing.RawTcpQueue;
-import io.blockwire.fabric.testing.RdmaProviderFixture;
-import io.blockwire.target.testing.Openssl;
-import io.blockwire.fabric.testing.RawPdus;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.target.testing.Capsule;
-import org.junit.jupiter.api.BeforeEach;
-import java.lang.foreign.Arena;
-import io.blockwire.target.testing.Secrets;
-import java.time.Duration;
-import java.lang.foreign.MemorySegment;
-import io.blockwire.target.testing.RawRdmaQueue;
-import org.junit.jupiter.api.Test;
-import io.blockwire.target.telemetry.CounterSubject;
-import java.util.Optional;
-import io.blockwire.wire.auth.TlsKey;
-import java.util.Arrays;
-import io.blockwire.fabric.Closer;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.net.InetSocketAddress;
-import io.blockwire.fabric.net.TcpSocket;
-import io.blockwire.target.testing.TargetTestBase;
-import io.blockwire.wire.auth.TlsPsk;
-import io.blockwire.target.config.Export;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.List;
-import io.blockwire.fabric.linux.FdWaiter;
-import java.lang.foreign.ValueLayout;
-import io.blockwire.target.testing.TargetFixture;
-import io.blockwire.target.config.ServiceConfig;
-import io.blockwire.target.testing.TestSettings;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.AutoClose;
+import io.blockwire.fabric.Closer;
+import io.blockwire.fabric.linux.FdWaiter;
+import io.blockwire.fabric.linux.SocketAddresses;
+import io.blockwire.fabric.net.TcpSocket;
+import io.blockwire.fabric.testing.RawPdus;
+import io.blockwire.fabric.testing.RdmaProviderFixture;
+import io.blockwire.fabric.tls.TlsClientHandshake;
+import io.blockwire.target.config.Export;
+import io.blockwire.target.config.ServiceConfig;
+import io.blockwire.target.telemetry.CounterSubject;
+import io.blockwire.target.testing.Capsule;
+import io.blockwire.target.testing.Openssl;
+import io.blockwire.target.testing.RawRdmaQueue;
+import io.blockwire.target.testing.RawTcpQueue;
+import io.blockwire.target.testing.Secrets;
+import io.blockwire.target.testing.TargetFixture;
+import io.blockwire.target.testing.TargetTestBase;
+import io.blockwire.target.testing.TestSettings;
+import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.auth.TlsPsk;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests NVMe/TCP with TLS, mostly with {@code openssl s_client} as the host's end. */
 class TlsTest extends TargetTestBase {
@@ -52,8 +51,12 @@ class TlsTest extends TargetTestBase {
             + "[host.other]\nnqn = '" + TargetFixture.OTHER_HOST + "'\ntls-key-file = 'other.psk'\n"
             + Secrets.HOST_TABLE + "tls-key-file = 'host.psk'\n";
 
-    @AutoClose
     private final Closer hosts = new Closer();
+
+    @AfterEach
+    void closeHosts() {
+        hosts.close();
+    }
 
     @BeforeEach
     void serve() {
@@ -71,11 +74,13 @@ class TlsTest extends TargetTestBase {
     }
 
     private InetSocketAddress address(int listener) {
-        return SocketAddresses.resolve(fixture.target.target.ports().get(listener).address());
+        return SocketAddresses.resolve(
+                fixture.target.target.ports().get(listener).address());
     }
 
     private Openssl openssl(int listener, TlsPsk psk, String... options) {
-        return hosts.add(Openssl.client(fixture.folder, address(listener).getPort(), psk.identity().toString(), psk.secret(), options));
+        return hosts.add(Openssl.client(
+                fixture.folder, address(listener).getPort(), psk.identity().toString(), psk.secret(), options));
     }
 
     private RawTcpQueue queue(InetSocketAddress address) {
@@ -87,7 +92,8 @@ class TlsTest extends TargetTestBase {
     }
 
     private static Capsule.Response connect(RawTcpQueue queue, int qid, int cntlid, String subsystem) {
-        return queue.run(Capsule.connect(qid, 31, 0).withInCapsuleData(Capsule.connectData(cntlid, subsystem, Capsule.HOST)));
+        return queue.run(
+                Capsule.connect(qid, 31, 0).withInCapsuleData(Capsule.connectData(cntlid, subsystem, Capsule.HOST)));
     }
 
     private static int enable(RawTcpQueue admin) {
@@ -119,8 +125,10 @@ class TlsTest extends TargetTestBase {
         assertThat(fixture.target.target.counters().rows(CounterSubject.CONNECTION))
                 .extracting(row -> row.label("tls") + " " + row.label("tls_key"))
                 .containsExactlyInAnyOrder(
-                        "TLS_AES_128_GCM_SHA256 " + TlsKey.parse(Secrets.TLS_KEY).fingerprint(),
-                        "TLS_AES_256_GCM_SHA384 " + TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprint());
+                        "TLS_AES_128_GCM_SHA256 "
+                                + TlsKey.parse(Secrets.TLS_KEY).fingerprint(),
+                        "TLS_AES_256_GCM_SHA384 "
+                                + TlsKey.parse(Secrets.TLS_KEY_SHA384).fingerprint());
         assertThat(causes()).isEmpty();
     }
 
@@ -137,7 +145,8 @@ class TlsTest extends TargetTestBase {
         io.socket.write(io.pdus.transfer(6, 4, 7, io.solicit(data.length), 0, data.length, data));
 
         assertOk(io.response());
-        assertThat(io.reading(Capsule.read(0, data.length / 512), data.length).data()).isEqualTo(data);
+        assertThat(io.reading(Capsule.read(0, data.length / 512), data.length).data())
+                .isEqualTo(data);
     }
 
     @ParameterizedTest
@@ -147,7 +156,12 @@ class TlsTest extends TargetTestBase {
 
         expectRefusal("the host's TLS key is wrong");
         fixture.target.until(host::hasExited);
-        assertThat(fixture.target.target.counters().rows(CounterSubject.REFUSAL).getFirst().labels())
+        assertThat(fixture.target
+                        .target
+                        .counters()
+                        .rows(CounterSubject.REFUSAL)
+                        .getFirst()
+                        .labels())
                 .containsEntry("host", Capsule.HOST)
                 .containsEntry("subsystem", NQN);
     }
@@ -210,7 +224,9 @@ class TlsTest extends TargetTestBase {
         fixture.reload(CONFIGURATION + "allow-plain-text = 'nvme+tcp'\n");
         int cntlid = enable(secured(OPTIONAL, psk(Secrets.TLS_KEY, Capsule.HOST, NQN)));
 
-        assertThat(connect(queue(address(OPTIONAL)).initialise(), 1, cntlid, NQN).status()).isEqualTo(0x182);
+        assertThat(connect(queue(address(OPTIONAL)).initialise(), 1, cntlid, NQN)
+                        .status())
+                .isEqualTo(0x182);
         enable(queue(address(OPTIONAL)).initialise());
     }
 
@@ -222,7 +238,9 @@ class TlsTest extends TargetTestBase {
         RawTcpQueue notConnected = secured(REQUIRED, old);
 
         fixture.write("host.psk", Secrets.TLS_KEY_SHA384);
-        assertThat(fixture.reload(CONFIGURATION).toString()).contains("TLS keys changed").doesNotContain("NVMeTLSkey");
+        assertThat(fixture.reload(CONFIGURATION).toString())
+                .contains("TLS keys changed")
+                .doesNotContain("NVMeTLSkey");
 
         assertOk(attached.run(Capsule.of(0x18, 0)));
         assertStatus(connect(notConnected, 0, 0xFFFF, NQN), INVALID_HOST, true);
@@ -237,11 +255,14 @@ class TlsTest extends TargetTestBase {
         fixture.reload(plain);
         RawTcpQueue admin = queue(address(OPTIONAL)).initialise();
         enable(admin);
-        ServiceConfig next = fixture.configure(byListener
-                ? plain.replace("'nvme+tcp://127.0.0.1:0'", "{address = 'nvme+tcp://127.0.0.1:0', tls = 'required'}")
-                : CONFIGURATION);
+        ServiceConfig next = fixture.configure(
+                byListener
+                        ? plain.replace(
+                                "'nvme+tcp://127.0.0.1:0'", "{address = 'nvme+tcp://127.0.0.1:0', tls = 'required'}")
+                        : CONFIGURATION);
 
-        assertThat(fixture.target.target.reload(TestSettings.reloadTo(next)).disconnected()).hasSize(1);
+        assertThat(fixture.target.target.reload(TestSettings.reloadTo(next)).disconnected())
+                .hasSize(1);
         admin.socket.awaitEnd();
     }
 
@@ -250,7 +271,8 @@ class TlsTest extends TargetTestBase {
         TcpSocket socket = hosts.add(TcpSocket.connect(address(REQUIRED)));
         new FdWaiter().await(socket.fd(), true, 10_000);
         try (TlsClientHandshake client = new TlsClientHandshake(socket, psk(Secrets.TLS_KEY, Capsule.HOST, NQN))) {
-            RdmaProviderFixture.until(() -> Optional.ofNullable(client.advance()).map(hosts::add).isPresent(), step);
+            RdmaProviderFixture.until(
+                    () -> Optional.ofNullable(client.advance()).map(hosts::add).isPresent(), step);
         }
         return socket;
     }
@@ -259,19 +281,22 @@ class TlsTest extends TargetTestBase {
     void aDamagedRecordEndsItsConnection() {
         TcpSocket socket = handshake(fixture.target::stepTarget);
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment record = arena.allocateFrom(ValueLayout.JAVA_BYTE, Arrays.copyOf(new byte[] {23, 3, 3, 0, 64}, 69));
+            MemorySegment record =
+                    arena.allocateFrom(ValueLayout.JAVA_BYTE, Arrays.copyOf(new byte[] {23, 3, 3, 0, 64}, 69));
             assertThat(socket.write(record.address(), 69)).isEqualTo(69);
         }
 
         expectRefusal("a TLS record was damaged");
-        assertThat(fixture.target.target.counters().rows(CounterSubject.CONNECTION)).isEmpty();
+        assertThat(fixture.target.target.counters().rows(CounterSubject.CONNECTION))
+                .isEmpty();
     }
 
     @Test
     void aHealthCheckThatOnlyConnectsIsNoRefusal() {
         queue(address(REQUIRED)).close();
         fixture.target.settle();
-        fixture.passTimeUntil(() -> fixture.target.target.counters().rows(CounterSubject.CONNECTION).isEmpty());
+        fixture.passTimeUntil(() ->
+                fixture.target.target.counters().rows(CounterSubject.CONNECTION).isEmpty());
 
         assertThat(causes()).isEmpty();
     }
@@ -287,7 +312,8 @@ class TlsTest extends TargetTestBase {
 
         enable(secured(REQUIRED, psk(Secrets.TLS_KEY, Capsule.HOST, NQN)));
 
-        fixture.passTimeUntil(() -> fixture.target.target.counters().rows(CounterSubject.CONNECTION).size() == 1);
+        fixture.passTimeUntil(() ->
+                fixture.target.target.counters().rows(CounterSubject.CONNECTION).size() == 1);
         assertThat(causes()).contains("the TLS handshake stalled");
     }
 }

@@ -14,10 +14,13 @@ import java.io.IOException;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What each token may see and do, and the secrets of hosts. */
 class ApiAccessTest extends ManagedVolumeTestBase {
@@ -155,6 +158,61 @@ class ApiAccessTest extends ManagedVolumeTestBase {
         assertNeedsSecret("db", Secrets.TARGET);
         assertThat(Files.getPosixFilePermissions(folder.resolve("state/storage@a@db.record")))
                 .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    }
+
+    private void assertAdmits(String volume, String key) throws IOException {
+        TargetFolder.writePrivate(folder.resolve("host.psk"), key);
+        try (Initiator host = Initiator.builder()
+                        .hostNqn(TargetFolder.HOST)
+                        .tlsKeyFile(folder.resolve("host.psk"))
+                        .build();
+                BlockDevice disk =
+                        host.open(target.uriOf(volume).replaceFirst("/nqn.*", ""))) { // by discovery, also with TLS
+            assertThat(disk.info().size()).isEqualTo(4 * MIB);
+        }
+    }
+
+    @Test
+    void aTlsKeyIsChangedThroughTheApiWithBothValidMeanwhile() throws IOException {
+        start(tokens());
+        api.change("PUT", "volumes/db", IN_A);
+        Path file = folder.resolve("both.psk");
+        TargetFolder.writePrivate(file, Secrets.TLS_KEY + "\n" + Secrets.TLS_KEY_SHA384);
+        String allow = "volume allow db " + TargetFolder.HOST;
+
+        assertThat(target.require(allow + " --tls-key-file " + file))
+                .contains("--tls")
+                .doesNotContain("NVMeTLSkey");
+        start(tokens());
+        assertAdmits("db", Secrets.TLS_KEY);
+        assertAdmits("db", Secrets.TLS_KEY_SHA384);
+        assertThatThrownBy(() -> target.open("db")).isInstanceOf(DeviceException.class);
+
+        String onlyNew = "{'host': '" + TargetFolder.HOST + "', 'tls_keys': ['" + Secrets.TLS_KEY_SHA384 + "']}";
+        assertError(target.as("first").send("POST", "volumes/db/allow", onlyNew), 403, "not_permitted", "TLS key");
+        assertThat(api.post("volumes/db/allow", onlyNew).toString() + target.trace)
+                .doesNotContain("NVMeTLSkey");
+        assertAdmits("db", Secrets.TLS_KEY_SHA384);
+        assertThatThrownBy(() -> assertAdmits("db", Secrets.TLS_KEY)).hasMessageContaining("TLS handshake failed");
+
+        target.require(allow + " --tls-key-file none --addresses 192.0.2.0/24,2001:db8::/32");
+        assertThatThrownBy(() -> target.open("db")).isInstanceOf(DeviceException.class);
+        target.require(allow + " --addresses none");
+        target.open("db").close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tls-key-file = 'web.psk'", "addresses = '192.0.2.1'"})
+    void aHostIsRefusedWhileTheTableWithItsKeyOrAddressesIsMissing(String setting) {
+        TargetFolder.writePrivate(folder.resolve("web.psk"), Secrets.TLS_KEY);
+        start(tokens() + "[host.web]\nnqn = '" + TargetFolder.HOST + "'\n" + setting + "\n");
+        api.createAndAllow("db", IN_A);
+
+        start(tokens());
+
+        assertThat(target.as("first").allow("db").at("/hosts/0/problem").asText())
+                .contains("refused");
+        assertThatThrownBy(() -> target.open("db")).isInstanceOf(DeviceException.class);
     }
 
     @Test
