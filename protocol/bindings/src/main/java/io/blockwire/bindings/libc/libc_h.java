@@ -644,6 +644,15 @@ public class libc_h extends libc_h$shared {
     public static int TCP_MAXSEG() {
         return TCP_MAXSEG;
     }
+    private static final int TCP_INFO = (int)11L;
+    /**
+     * {@snippet lang=c :
+     * #define TCP_INFO 11
+     * }
+     */
+    public static int TCP_INFO() {
+        return TCP_INFO;
+    }
     private static final int TCP_QUICKACK = (int)12L;
     /**
      * {@snippet lang=c :
@@ -652,6 +661,15 @@ public class libc_h extends libc_h$shared {
      */
     public static int TCP_QUICKACK() {
         return TCP_QUICKACK;
+    }
+    private static final int TCP_NOTSENT_LOWAT = (int)25L;
+    /**
+     * {@snippet lang=c :
+     * #define TCP_NOTSENT_LOWAT 25
+     * }
+     */
+    public static int TCP_NOTSENT_LOWAT() {
+        return TCP_NOTSENT_LOWAT;
     }
     private static final int POLLIN = (int)1L;
     /**

@@ -41,6 +41,9 @@ public final class TcpSocket implements ByteStream, Resource {
     private static final long IOVEC_LENGTH = iovec.iov_len$offset();
     private static final int SOCKET_FLAGS = libc_h.SOCK_NONBLOCK() | libc_h.SOCK_CLOEXEC();
     private static final int BACKLOG = 1024;
+
+    /** The byte of {@code struct tcp_info} whose low half is {@code tcpi_snd_wscale}. jextract binds no bit field. */
+    private static final int SND_WSCALE_OFFSET = 6;
     /** The most reads that {@link #discardInput} makes, so that a peer that keeps sending cannot hold the thread. */
     private static final int MAX_DISCARDS = 64;
 
@@ -147,12 +150,16 @@ public final class TcpSocket implements ByteStream, Resource {
     }
 
     private void set(int level, int option) {
+        set(level, option, 1);
+    }
+
+    private void set(int level, int option, int value) {
         try (Arena arena = Arena.ofConfined()) {
             SET_OPTION.call(
                     fd,
                     level,
                     option,
-                    arena.allocateFrom(ValueLayout.JAVA_INT, 1).address(),
+                    arena.allocateFrom(ValueLayout.JAVA_INT, value).address(),
                     Integer.BYTES);
         }
     }
@@ -181,6 +188,15 @@ public final class TcpSocket implements ByteStream, Resource {
     /** Returns the TCP maximum segment size, in bytes. */
     public int segmentSize() {
         return get(libc_h.IPPROTO_TCP(), libc_h.TCP_MAXSEG());
+    }
+
+    /** Returns whether the peer can ever offer a receive window of more than 64 KiB. */
+    public boolean hasPeerWindowScale() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment info = arena.allocate(SND_WSCALE_OFFSET + 1);
+            GET_OPTION.call(fd, libc_h.IPPROTO_TCP(), libc_h.TCP_INFO(), info.address(), lengthOf(info, arena));
+            return (info.get(ValueLayout.JAVA_BYTE, SND_WSCALE_OFFSET) & 0x0F) != 0;
+        }
     }
 
     public InetSocketAddress localAddress() {
@@ -212,6 +228,11 @@ public final class TcpSocket implements ByteStream, Resource {
     public int available() {
         long result = LibcCalls.withErrno(IOCTL, callState, fd, libc_h.FIONREAD(), oneIovec.address(), 0, 0);
         return (int) result == 0 ? Memory.getInt(oneIovec.address()) : 0;
+    }
+
+    /** Makes the socket count as full once it holds this many bytes that it has not sent (TCP_NOTSENT_LOWAT). */
+    public void limitUnsentBytes(int bytes) {
+        set(libc_h.IPPROTO_TCP(), libc_h.TCP_NOTSENT_LOWAT(), bytes);
     }
 
     /** Sends the ACK that the kernel may be delaying (TCP_QUICKACK). */

@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each record costs a fixed time to encrypt and to decrypt, and each system call costs more. So small buffers are
  * gathered into full records, and several records share a system call.
+ *
+ * <p>SPDK's TLS sockets have buffers of a few KiB, which shows in a window scale of 0. Such a peer is fastest if it gets
+ * one record at a time, if little waits unsent, and if its own records are acknowledged at once.
  */
 @Contended
 public final class TlsStream implements ByteStream, Resource {
@@ -24,21 +27,19 @@ public final class TlsStream implements ByteStream, Resource {
     /** The plain text of one system call. The rest of the ring is for the records' framing. */
     private static final int BATCH_BYTES = SslConnection.RING_BYTES - (4 << 10);
 
-    /** Fewer bytes than this fill no send buffer, and so need no early ACK. */
-    private static final int MIN_ACKNOWLEDGED_BYTES = 2048;
+    /** A record of fewer bytes than this fills no buffer, and can go with the record before it. */
+    private static final int SHORT_RECORD_BYTES = 2048;
 
     private static final long TLS_FAILURE = -libc_h.EBADMSG();
 
     private final TcpSocket socket;
     private final SslConnection ssl;
     private final TlsPsk psk;
+    private final boolean isPeerShortOfBuffers;
     private final Malloc gathered = new Malloc(RECORD_BYTES);
 
     /** Whether libssl has used up all input. */
     private boolean starved;
-
-    /** Whether the last read has taken all that the socket had. */
-    private boolean isSocketDrained;
 
     /** The bytes received since this end last sent anything, and with that an ACK. */
     private long unacknowledged;
@@ -68,6 +69,10 @@ public final class TlsStream implements ByteStream, Resource {
         this.socket = socket;
         this.ssl = ssl;
         this.psk = psk;
+        isPeerShortOfBuffers = !socket.hasPeerWindowScale();
+        if (isPeerShortOfBuffers) {
+            socket.limitUnsentBytes(RECORD_BYTES);
+        }
     }
 
     /** Returns the PSK that both ends have proved to have. */
@@ -102,7 +107,7 @@ public final class TlsStream implements ByteStream, Resource {
                 received = true;
                 long result = ssl.receive();
                 unacknowledged += Math.max(result, 0);
-                isSocketDrained = result < SslConnection.RING_BYTES;
+
                 starved = result == 0;
                 inputFailure = Math.min(result, 0);
             }
@@ -111,12 +116,11 @@ public final class TlsStream implements ByteStream, Resource {
     }
 
     /**
-     * Acknowledges the input at once. SPDK's TLS sockets have a send buffer of half a record, so SPDK sends no more until
-     * then. Where one segment can hold a record, as on loopback, the kernel would delay that ACK by 40 ms.
+     * Acknowledges the input at once if the peer may send no more until then. Where one segment can hold a record, as on loopback, the kernel would delay that ACK by 40 ms.
      */
     @Override
     public void onAwaitingInput() {
-        if (starved && isSocketDrained && unacknowledged >= MIN_ACKNOWLEDGED_BYTES) {
+        if (isPeerShortOfBuffers && starved && unacknowledged >= SHORT_RECORD_BYTES) {
             unacknowledged = 0;
             socket.acknowledgeNow();
         }
@@ -157,7 +161,7 @@ public final class TlsStream implements ByteStream, Resource {
         offset = withheld ? 1 : 0;
         long encrypted = offset;
         while (encrypted < total && sent > 0) {
-            long limit = encrypted + BATCH_BYTES;
+            long limit = encrypted + (isPeerShortOfBuffers ? RECORD_BYTES + SHORT_RECORD_BYTES : BATCH_BYTES);
             for (long length = Math.min(total - encrypted, RECORD_BYTES);
                     length > 0 && encrypted + length <= limit;
                     length = Math.min(total - encrypted, RECORD_BYTES)) {
