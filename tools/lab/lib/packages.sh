@@ -3,7 +3,7 @@
 
 # The programs that the scenarios run, here or in the guest, which shares this machine's files.
 PEER_PACKAGES=(nvme-cli fio e2fsprogs jq iproute2 kmod librdmacm1 ibverbs-providers perl-base dmsetup lvm2
-  open-iscsi libiscsi-bin sg3-utils ceph-mon ceph-osd ceph-common)
+  open-iscsi libiscsi-bin sg3-utils keyutils ceph-mon ceph-osd ceph-common)
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio xz-utils)
 KERNEL_PACKAGE=linux-image-6.12-amd64
 KERNEL_SOURCE_PACKAGE=linux-source-6.12

@@ -22,6 +22,7 @@ use_new_nvme_cli() {
 start_tlshd() {
   use_new_nvme_cli
   modprobe -a tls gcm nvme-tcp nvmet-tcp
+  keyctl new_session # as a login has; without one, nvme-cli may not revoke a key
   echo $((10 * TIMEOUT_FACTOR)) >/sys/module/nvme_tcp/parameters/tls_handshake_timeout
   printf '[debug]\nloglevel=0\n[authenticate]\n' >"$WORK/tlshd.conf"
   exec_trixie tlshd --stderr --config "$WORK/tlshd.conf" >>"$OUT/$SCENARIO.tlshd.log" 2>&1 3>&- &
@@ -38,7 +39,7 @@ insert_key() {
 }
 
 revoke_key() {
-  nvme tls-key --revoke "$1"
+  nvme tls-key --revoke "$1" | cat # this command truncates its output if that is a file
 }
 
 start_capture() {

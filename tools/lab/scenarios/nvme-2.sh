@@ -6,7 +6,7 @@ attach tcp "$ADDRESS" --keep-alive-tmo 4
 device=/dev/$CONTROLLER
 # field JQ-FILTER NVME-ARGUMENT...
 field() {
-  nvme "${@:2}" -o json | tee /dev/stderr | jq -rc "$1"
+  nvme "${@:2}" -o json | jq -rc "$1"
 }
 
 expect "the version" "$(printf %x "$(field .ver id-ctrl "$device")")" 20100
@@ -18,8 +18,8 @@ expect "its command set" "$(field '.["ns-descs"] | map(select(.nidt == 4)) | len
 nvme nvm-id-ns "$DISK"
 nvme id-iocs "$device" | grep -E 'Combination\[0\]: *1'
 nvme list-ns "$device" --csi 0 | grep -F 0x1
-expect "the supported log pages" "$(nvme supported-log-pages "$device" | grep -oE '^LID 0x[0-9a-f]+' | cut -c 5- | xargs)" \
-  '0x0 0x1 0x2 0x3 0x4 0x5 0xc 0x12 0x13 0x80'
+expect "the supported log pages" "$(nvme supported-log-pages "$device" | grep -oE '^LID [0-9a-fx]+' | cut -c 5- | xargs)" \
+  '0 0x1 0x2 0x3 0x4 0x5 0xc 0x12 0x13 0x80'
 for log in effects-log fid-support-effects-log mi-cmd-support-effects-log; do nvme "$log" "$device"; done
 nvme get-feature "$device" --feature-id 0x19
 

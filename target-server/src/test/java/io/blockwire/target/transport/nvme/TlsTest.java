@@ -133,7 +133,7 @@ class TlsTest extends TargetTestBase {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"-groups ffdhe3072 -tls1_3", "-groups secp384r1", "-max_send_frag 512", "-maxfraglen 512"})
+    @ValueSource(strings = {"-groups P-256 -tls1_3", "-groups secp384r1", "-max_send_frag 512", "-maxfraglen 512"})
     void dataComesBackWhateverTheGroupAndTheRecordSize(String options) {
         TlsPsk psk = psk(Secrets.TLS_KEY, Capsule.HOST, NQN);
         int cntlid = enable(secured(REQUIRED, psk));
