@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class ServedExports {
     private final Consumer<ExportUpdate> listener;
     private final Map<String, ExportTable.ExportEntry> managed = new LinkedHashMap<>();
-    private ExportTable configured = new ExportTable(List.of(), Map.of(), List.of());
+    private ExportTable configured = ExportTable.EMPTY;
 
     ServedExports(Consumer<ExportUpdate> listener) {
         this.listener = listener;
@@ -33,7 +33,11 @@ final class ServedExports {
         ExportTable.ExportEntry before = entry == null ? managed.remove(key) : managed.put(key, entry);
         listener.accept(new ExportUpdate(
                 before == null ? List.of() : List.of(before),
-                new ExportTable(entry == null ? List.of() : List.of(entry), configured.hosts(), configured.problems()),
+                new ExportTable(
+                        entry == null ? List.of() : List.of(entry),
+                        configured.hosts(),
+                        configured.problems(),
+                        configured.hostsInDoubt()),
                 false));
     }
 
@@ -47,6 +51,7 @@ final class ServedExports {
                 Stream.concat(configured.exports().stream(), managed.values().stream())
                         .toList(),
                 configured.hosts(),
-                configured.problems());
+                configured.problems(),
+                configured.hostsInDoubt());
     }
 }

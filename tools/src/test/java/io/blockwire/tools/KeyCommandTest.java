@@ -41,6 +41,27 @@ class KeyCommandTest extends InProcessCommandTestBase {
     }
 
     @Test
+    void anErrorDoesNotRepeatAKeyThatWasGivenAsAnArgument() {
+        for (String kind : List.of("tls", "dhchap")) {
+            String key = run("key", "generate", kind).out().strip();
+            assertThat(run("info", "nvme+tcp://127.0.0.1:1", "--tls-key=" + key).err())
+                    .contains("--tls-key")
+                    .doesNotContain(key.split(":")[2]);
+        }
+    }
+
+    @Test
+    void aDashIsNoOutputFile() {
+        assertFails(run("key", "generate", "--output", "-"), 2, "leave out --output");
+    }
+
+    @Test
+    void anEmptyListDoesNotRemoveAHostsAddresses() {
+        assertFails(
+                run("volume", "allow", "db", "web1", "--state-dir", folder.toString(), "--addresses", ","), 2, "none");
+    }
+
+    @Test
     void tlsHasNoSha512() {
         assertFails(run("key", "generate", "tls", "--hash", "sha512"), 2, "sha256 or sha384");
     }

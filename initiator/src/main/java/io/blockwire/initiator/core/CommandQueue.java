@@ -84,7 +84,9 @@ final class CommandQueue implements Resource {
         int status = Cqe.status(cqe, 0);
         if (Status.code(status) == Status.code(Status.CONNECT_INVALID_HOST)) {
             throw new NvmeException(
-                    "the target does not admit host " + connect.hostnqn() + "; allow that host on the target", status);
+                    "the target does not admit host " + connect.hostnqn()
+                            + "; allow that host on the target, or check its address and TLS key",
+                    status);
         } else if (Status.code(status) != Status.SUCCESS) {
             throw new NvmeException("connecting to " + connect.subnqn() + " failed", status);
         } else if ((Cqe.result(cqe, 0) & Connect.SECURE_CHANNEL) != 0) {

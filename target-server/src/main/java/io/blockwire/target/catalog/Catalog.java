@@ -72,7 +72,7 @@ public final class Catalog {
     private volatile List<CatalogEntry> offline = List.of();
     private OfflinePathMonitor offlinePaths;
 
-    private volatile ExportTable exportTable = new ExportTable(List.of(), Map.of(), List.of());
+    private volatile ExportTable exportTable = ExportTable.EMPTY;
 
     private final IdentitySaver saver;
 
@@ -392,7 +392,10 @@ public final class Catalog {
     private void publish() {
         index();
         ExportTable next = new ExportTable(
-                service.exports().stream().map(this::exportEntry).toList(), service.hosts(), service.problems());
+                service.exports().stream().map(this::exportEntry).toList(),
+                service.hosts(),
+                service.problems(),
+                service.management().hostsInDoubt().keySet());
         if (!next.equals(exportTable)) {
             exportTable = next;
             onChange.accept(next);

@@ -15,6 +15,7 @@ import io.blockwire.wire.text.Sizes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +26,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param hosts the secrets and limits of hosts, by NQN or IQN
  * @param problems the errors in the configuration fragments (additional files) whose exports were left out
+ * @param hostsInDoubt the NQNs and IQNs whose secret, TLS key or addresses were left out with those fragments
  */
-public record ExportTable(List<ExportEntry> exports, Map<String, HostSettings> hosts, List<ConfigProblem> problems) {
+public record ExportTable(
+        List<ExportEntry> exports,
+        Map<String, HostSettings> hosts,
+        List<ConfigProblem> problems,
+        Set<String> hostsInDoubt) {
+    public static final ExportTable EMPTY = new ExportTable(List.of(), Map.of(), List.of(), Set.of());
+
     /**
      * An export and its volumes, in ascending order of volume number.
      *

@@ -8,6 +8,7 @@ import io.blockwire.target.telemetry.LruCounterRows;
 import io.blockwire.wire.nvme.Nqn;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
@@ -19,6 +20,7 @@ public final class HostAccess {
     /** Why a host may not attach an export that exists. */
     public enum Denial {
         HOST_NOT_ALLOWED("the host is not among the allowed hosts"),
+        BROKEN_TABLE("the file with the host's [host.NAME] table has an error"),
         WRONG_LISTENER("the export is not served on this listener"),
         WRONG_ADDRESS("the host may not connect from that address"),
         HOST_NEEDS_TLS("the host has a TLS key, and connected without TLS"),
@@ -40,6 +42,7 @@ public final class HostAccess {
     private final HostRegistry hosts;
     private final Consumer<String> log;
     private final LruCounterRows refusals;
+    private Set<String> hostsInDoubt = Set.of();
     private boolean configurationIncomplete;
     private boolean storagesIncomplete;
 
@@ -51,6 +54,7 @@ public final class HostAccess {
 
     void update(ExportTable exportTable) {
         configurationIncomplete = !exportTable.problems().isEmpty();
+        hostsInDoubt = exportTable.hostsInDoubt();
     }
 
     /** Records whether a storage may have volumes that are not known, because their records cannot be read. */
@@ -65,6 +69,8 @@ public final class HostAccess {
         boolean plain = connection.tls() == null;
         if (!export.admits(host)) {
             return Optional.of(Denial.HOST_NOT_ALLOWED);
+        } else if (hostsInDoubt.contains(host)) {
+            return Optional.of(Denial.BROKEN_TABLE);
         } else if (!export.isOn(port.configured())) {
             return Optional.of(Denial.WRONG_LISTENER);
         } else if (!security.allowsAddress(connection.peerAddress())) {

@@ -62,6 +62,9 @@ final class AccessOperations {
         } else if (!tlsKeys.isEmpty()) {
             TlsLibrary.load();
         }
+        if (table.isEmpty() && request.change().restrictsTransportsOrAddresses()) {
+            requireNoOtherName(request.host(), names);
+        }
         if (secrets != null && names.stream().anyMatch(Nqn::isValid)) {
             Stream.concat(Stream.of(secrets.host()), Stream.ofNullable(secrets.target()))
                     .forEach(AccessOperations::checkKey);
@@ -92,6 +95,16 @@ final class AccessOperations {
         return context.resultFor(request.volume(), changed);
     }
 
+    /** Refuses to restrict a host under one of its names, because it could still connect under the other. */
+    private void requireNoOtherName(String host, Set<String> names) {
+        context.registry().service().management().hostTables().forEach((table, both) -> {
+            if (both.size() > names.size() && both.containsAll(names)) {
+                throw new InputException("host " + host + " has both an NQN and an IQN; allow it by its table's name, "
+                        + table + ", so that the TLS key or the addresses apply to both");
+            }
+        });
+    }
+
     private static void checkKey(Secret secret) {
         try {
             secret.checkKey();
@@ -107,9 +120,9 @@ final class AccessOperations {
     private Grant grantFor(
             VolumeRequest.Allow request, String host, String table, @Nullable Grant old, StorageState storage) {
         ServiceConfig service = context.registry().service();
-        Grant kept = old != null && old.hasSecurity()
-                ? old
-                : storage.grantWithSecurity(host).orElse(null);
+        KeptSecurity kept = KeptSecurity.of(
+                old != null && !old.securityOwner().isEmpty() ? List.of(old) : storage.grantsWithSecurity(host),
+                request.change());
         Set<HostSecurity.Part> configured =
                 new HashSet<>(service.management().hostsInDoubt().getOrDefault(host, Set.of()));
         configured.addAll(HostSecurity.of(host, service.hosts(), null).parts());
@@ -117,16 +130,19 @@ final class AccessOperations {
         if (old != null && !(context.caller().admin() && service.problems().isEmpty())) {
             configured.addAll(old.configured());
         }
-        HostSecurity before = kept == null ? HostSecurity.NONE : kept.security();
+        HostSecurity before = kept.security();
         HostSecurity after = request.change().applyTo(before);
-        String owner = kept == null ? "" : kept.securityOwner();
-        for (HostSecurity.Part part : after.differencesFrom(before)) {
-            if (configured.contains(part)) {
+        String owner = kept.owner();
+        for (HostSecurity.Part part : HostSecurity.Part.values()) {
+            boolean changes = after.differencesFrom(before).contains(part);
+            boolean removes = request.change().replaces(part) && !after.parts().contains(part);
+            if (configured.contains(part) && (changes || removes)) {
                 throw new TargetException(
                         ErrorCode.NOT_PERMITTED,
                         "host " + host + " has its " + part
                                 + " in the configuration; change it in its [host.NAME] table");
-            } else if (kept != null
+            } else if (changes
+                    && !before.equals(HostSecurity.NONE)
                     && !owner.equals(context.caller().name())
                     && !context.caller().equals(ApiToken.OWNER)) {
                 throw new TargetException(

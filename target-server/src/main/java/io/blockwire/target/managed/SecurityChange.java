@@ -23,6 +23,19 @@ public record SecurityChange(
         @Nullable List<Network> networks) {
     public static final SecurityChange NONE = new SecurityChange(null, null, null, null);
 
+    /** Returns whether this change gives that part a value, or removes it. */
+    boolean replaces(HostSecurity.Part part) {
+        return switch (part) {
+            case SECRET -> secrets != null;
+            case TLS_KEY -> tlsKeys != null;
+            case ADDRESSES -> networks != null;
+        };
+    }
+
+    boolean restrictsTransportsOrAddresses() {
+        return (tlsKeys != null && !tlsKeys.isEmpty()) || (networks != null && !networks.isEmpty());
+    }
+
     HostSecurity applyTo(HostSecurity old) {
         HostSecurity next = new HostSecurity(
                 secrets == null ? old.credentials() : secrets,
@@ -30,7 +43,8 @@ public record SecurityChange(
                 Objects.requireNonNullElse(plainText, old.plainText()),
                 Objects.requireNonNullElse(networks, old.networks()));
         if (plainText != null && !plainText.isEmpty() && next.tlsKeys().isEmpty()) {
-            throw new InputException("plain text can be allowed only for a host whose TLS key was set through the API");
+            throw new InputException(
+                    "the host has no TLS key from `volume allow`; give it one, or set allow-plain-text in its table");
         }
         return next;
     }

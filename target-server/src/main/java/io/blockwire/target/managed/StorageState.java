@@ -180,12 +180,12 @@ final class StorageState {
         return volumes.get(key);
     }
 
-    /** Returns a grant of any volume here by which a host has security that was set through the API. */
-    Optional<Grant> grantWithSecurity(String host) {
+    /** Returns the grants of the volumes here by which a host has security that was set through the API. */
+    List<Grant> grantsWithSecurity(String host) {
         return volumes.values().stream()
                 .flatMap(stored -> stored.volume().grants().stream())
                 .filter(grant -> grant.hasSecurity() && grant.host().equals(host))
-                .findFirst();
+                .toList();
     }
 
     /** Returns why a record cannot be read, or null. */

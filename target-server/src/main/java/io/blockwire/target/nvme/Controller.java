@@ -230,19 +230,20 @@ final class Controller {
     }
 
     /**
-     * Returns whether the keep-alive timer has expired. Any command keeps the controller alive (TBKAS), and for half as
-     * long again as a Keep Alive does. That is because Linux before 6.4 looks for traffic only twice in a timeout, and so may
-     * send its next Keep Alive a whole timeout after its last command. The specification allows up to two timeouts.
+     * Returns whether the keep-alive timer has expired. Any command keeps the controller alive (TBKAS), for 9/8 of the
+     * timeout. That is more than one timeout, which Linux before 6.4 may let pass between its last command and a Keep
+     * Alive. It is less than the 5/4 after which later kernels retry on another path, so no waiting write outlives that.
      */
     boolean hasKeepAliveExpired(long nowNs) {
         long katoNs = TimeUnit.MILLISECONDS.toNanos(katoMs);
-        if (katoMs == 0 || nowNs - lastKeepAliveNs <= katoNs || nowNs - lastTrafficNs <= katoNs + katoNs / 2) {
+        long trafficTimeoutNs = katoNs + katoNs / 8;
+        if (katoMs == 0 || nowNs - lastKeepAliveNs <= katoNs || nowNs - lastTrafficNs <= trafficTimeoutNs) {
             return false;
         }
         for (NvmeQueue queue : ioQueues.values()) {
             lastTrafficNs += Math.max(0, queue.connection.lastCommandNs() - lastTrafficNs);
         }
-        return nowNs - lastTrafficNs > katoNs + katoNs / 2;
+        return nowNs - lastTrafficNs > trafficTimeoutNs;
     }
 
     void onKeepAliveExpired() {

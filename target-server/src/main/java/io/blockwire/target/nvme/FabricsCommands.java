@@ -103,7 +103,7 @@ final class FabricsCommands {
 
     private static CommandReply replyTo(HostAccess.Denial denial) {
         return switch (denial) {
-            case HOST_NOT_ALLOWED, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
+            case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
                 CommandReply.error(Status.CONNECT_INVALID_HOST);
             case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
             case OFFLINE -> CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);

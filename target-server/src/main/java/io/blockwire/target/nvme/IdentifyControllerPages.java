@@ -35,7 +35,8 @@ final class IdentifyControllerPages {
             | Identify.ONCS_DATASET_MANAGEMENT
             | Identify.ONCS_WRITE_ZEROES
             | Identify.ONCS_RESERVATIONS
-            | Identify.ONCS_COPY;
+            | Identify.ONCS_COPY
+            | Identify.ONCS_COPY_SINGLE_ATOMICITY; // which holds, because the atomic write unit is one block
 
     private static final int FRMW = Identify.FRMW_ONE_SLOT | Identify.FRMW_SLOT_1_READ_ONLY;
     private static final int LPA =

@@ -58,7 +58,7 @@ final class LogPages {
         if (!isSupported(id, controller)) {
             return CommandReply.error(Status.INVALID_LOG_PAGE);
         } else if (LogPage.isOffsetAnIndex(command.sqe())
-                || (isByCommandSet(id) && LogPage.csi(command.sqe()) != Identify.CSI_NVM)) {
+                || (needsSupportedCommandSet(id) && LogPage.csi(command.sqe()) != Identify.CSI_NVM)) {
             return CommandReply.error(Status.INVALID_FIELD);
         } else if (LogPage.length(command.sqe()) > command.length()) {
             // The length is checked before the page is read, because reading can clear a log page, and a failed command
@@ -76,7 +76,7 @@ final class LogPages {
             case LogPage.SMART -> smart(command, controller);
             case LogPage.FIRMWARE_SLOT -> part(command, FirmwareSlotLog.encode(Capabilities.firmwareRevision()));
             case LogPage.CHANGED_NAMESPACES -> part(command, controller.events.changedNamespacesLog());
-            case LogPage.COMMAND_EFFECTS -> part(command, commandEffects(controller));
+            case LogPage.COMMAND_EFFECTS -> part(command, commandEffects(controller, LogPage.csi(command.sqe())));
             case LogPage.ANA -> part(command, ana(controller, AnaLog.rgo(command.sqe())));
             case LogPage.RESERVATION_NOTIFICATION -> part(command, controller.events.reservationNotificationLog());
             default -> CommandReply.error(Status.INVALID_LOG_PAGE);
@@ -104,9 +104,9 @@ final class LogPages {
         };
     }
 
-    /** Returns whether the log page differs between command sets. */
-    private static boolean isByCommandSet(int id) {
-        return id == LogPage.SUPPORTED_PAGES || id == LogPage.COMMAND_EFFECTS || id == LogPage.FEATURE_EFFECTS;
+    /** Returns whether the log page exists only for a supported command set. */
+    private static boolean needsSupportedCommandSet(int id) {
+        return id == LogPage.SUPPORTED_PAGES || id == LogPage.FEATURE_EFFECTS;
     }
 
     private static CommandReply part(NvmeCommand command, MemorySegment page) {
@@ -193,10 +193,15 @@ final class LogPages {
         return part(command, page);
     }
 
-    private static MemorySegment commandEffects(Controller controller) {
+    /**
+     * Builds the log of supported commands, which for another command set has no I/O command. It is no error, because
+     * {@code nvme effects-log} asks for the zoned command set too, and prints nothing if that fails.
+     */
+    private static MemorySegment commandEffects(Controller controller, int csi) {
+        boolean hasIoCommands = csi == Identify.CSI_NVM && !controller.subsystem.isDiscovery();
         return SupportLogs.commands(
                 opcode -> AdminCommands.effectsOf(opcode, controller),
-                opcode -> controller.subsystem.isDiscovery() || !NvmCommands.isSupported(opcode)
+                opcode -> !hasIoCommands || !NvmCommands.isSupported(opcode)
                         ? 0
                         : SupportLogs.SUPPORTED
                                 | SupportLogs.NAMESPACE_SCOPE

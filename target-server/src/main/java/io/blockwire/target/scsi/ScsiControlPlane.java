@@ -216,6 +216,9 @@ public final class ScsiControlPlane implements CommandCore {
 
     /** Lists the targets that the host may log in to, for discovery. The stream builds each listing when it is read. */
     public Stream<Listing> listings(ScsiTransport transport, String host, ConnectionHandle asking) {
+        if (!hostRegistry().securityOf(host, null).allowsAddress(asking.peerAddress())) {
+            context.hostAccess().onRefused(asking, host, "discovery", HostAccess.Denial.WRONG_ADDRESS.cause());
+        }
         return List.copyOf(targetsByNqn.values()).stream()
                 .filter(target -> isListed(target, host, asking))
                 .map(target -> listingOf(transport, target));
@@ -294,7 +297,7 @@ public final class ScsiControlPlane implements CommandCore {
                         targetName,
                         denial.cause(),
                         switch (denial) {
-                            case HOST_NOT_ALLOWED, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
+                            case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
                                 LoginDecision.NOT_ALLOWED;
                             case WRONG_LISTENER -> LoginDecision.NO_SUCH_TARGET;
                             case OFFLINE -> LoginDecision.TRY_LATER;

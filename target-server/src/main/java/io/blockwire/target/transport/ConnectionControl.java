@@ -312,7 +312,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     }
 
     @Override
-    public final long lastCommandNs() {
+    public long lastCommandNs() {
         return connection().lastCommandNs();
     }
 

@@ -672,7 +672,8 @@ components:
         kind:
           type: string
           description: >
-            One of listener_added, listener_removed, listener_moved, listener_state_changed, storage_added,
+            One of listener_added, listener_removed, listener_moved, listener_state_changed, listener_tls_changed,
+            storage_added,
             storage_changed, storage_removed, managed_volume_accepted, api_changed, host_settings_changed, export_added,
             export_removed, export_renamed, iqn_changed, any_host_changed, host_allowed, host_disallowed,
             model_or_serial_changed, host_access_changed, volume_rate_changed, export_listeners_changed, volume_added,

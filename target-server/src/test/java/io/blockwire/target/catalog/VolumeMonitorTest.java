@@ -72,7 +72,8 @@ class VolumeMonitorTest {
                                         1, "e" + i + "/1", spec, volumes.get(i), null, ""))))
                         .toList(),
                 Map.of(),
-                List.of());
+                List.of(),
+                Set.of());
         monitor.onExports(new ExportUpdate(served, next, true));
         served = next.exports();
         monitor.publish();

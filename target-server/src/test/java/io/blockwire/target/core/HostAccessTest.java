@@ -120,6 +120,16 @@ class HostAccessTest extends TargetTestBase {
         assertRefusedFor("connected without TLS");
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 2, 3})
+    void aHostWhoseKeyFileIsMissingIsRefusedEvenWhereAnyHostIsAllowed(int listener) {
+        fixture.write("blockwire.d/host.toml", Secrets.HOST_TABLE + "tls-key-file = 'missing.psk'\n");
+        fixture.start(OPEN.replace(Secrets.HOST_TABLE, ""));
+
+        assertThat(isAdmittedOn(listener)).isFalse();
+        assertRefusedFor("table has an error");
+    }
+
     @Test
     void discoveryTellsNothingToAHostAtAWrongAddress() {
         fixture.reload(OPEN + "addresses = '192.0.2.0/24'");
@@ -130,6 +140,7 @@ class HostAccessTest extends TargetTestBase {
                                 IscsiPdu.of(0x04, 0x80).set(20, IscsiPdu.NO_TAG).withKeys("SendTargets=All"))
                         .data())
                 .isEmpty();
+        assertRefusedFor("may not connect from that address");
         assertStatus(
                 RawRdmaQueue.accepted(fixture.target, 0, 32)
                         .writing(

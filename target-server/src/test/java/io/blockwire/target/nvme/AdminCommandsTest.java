@@ -58,7 +58,7 @@ class AdminCommandsTest {
         assertThat(page.get(77)).as("MDTS").isEqualTo((byte) 8);
         assertThat(page.getShort(78)).as("CNTLID").isEqualTo((short) admin.cntlid);
         assertThat(page.getShort(514)).as("MAXCMD").isEqualTo((short) 128);
-        assertThat(page.getShort(520)).as("ONCS").isEqualTo((short) 0x12D);
+        assertThat(page.getShort(520)).as("ONCS").isEqualTo((short) 0x32D);
         assertThat(page.getInt(536)).as("SGLS").isEqualTo(0x10_0005);
         assertThat(List.of(page.getInt(1792), page.getInt(1796)))
                 .as("IOCCSZ, IORCSZ")

@@ -118,7 +118,7 @@ class AsyncEventsTest extends TargetTestBase {
         assertThat(new String(log.array(), 3072 + 256, 512, StandardCharsets.UTF_8))
                 .matches("nqn.*:db\0+127.0.0.2 +");
         assertThat(other.responses).isEmpty();
-        assertThat(other.reading(Capsule.log(0x70, 16), 16).getLong(8)).isEqualTo(2);
+        assertThat(other.reading(Capsule.log(0x70, 16), 16).getLong(8)).isEqualTo(3);
     }
 
     @Test

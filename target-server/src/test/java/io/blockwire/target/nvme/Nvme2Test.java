@@ -11,6 +11,7 @@ import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.target.testing.TestSettings;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
@@ -101,9 +102,16 @@ class Nvme2Test extends TargetTestBase {
     @Test
     void anIndexOffsetAndAnotherCommandSetAreRefused() {
         assertThat(statusOf(admin, Capsule.log(0x02, 4096).u8(58, 0x80))).isEqualTo(INVALID_FIELD);
-        assertThat(statusOf(admin, Capsule.log(0x05, 4096).u8(59, 2))).isEqualTo(INVALID_FIELD);
+        assertThat(statusOf(admin, Capsule.log(0x00, 4096).u8(59, 2))).isEqualTo(INVALID_FIELD);
         assertOk(admin.run(Capsule.of(0x09, 0, 0x19, 0)));
         assertStatus(admin.run(Capsule.of(0x09, 0, 0x19, 1)), 0x12B, true);
+    }
+
+    @Test
+    void theZonedCommandSetHasNoIoCommands() {
+        ByteBuffer commands = admin.reading(Capsule.log(0x05, 4096).u8(59, 2), 4096);
+        assertThat(commands.getInt(4 * 0x06) & 1).as("Identify").isOne();
+        assertThat(Arrays.copyOfRange(commands.array(), 1024, 2048)).containsOnly(0);
     }
 
     @Test
@@ -138,15 +146,15 @@ class Nvme2Test extends TargetTestBase {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void anyCommandKeepsAControllerAliveForOneAndAHalfTimeouts(boolean onIoQueue) {
+    void anyCommandKeepsAControllerAliveButEndsBeforeLinuxFailsOver(boolean onIoQueue) {
         RawRdmaQueue timed = RawRdmaQueue.controller(fixture.target, Export.DEFAULT_NQN, 1000);
         RawRdmaQueue io = timed.ioQueue(1, 8);
         for (int i = 0; i < 5; i++) {
-            fixture.target.advance(Duration.ofMillis(1400));
+            fixture.target.advance(Duration.ofMillis(1100));
             assertOk(onIoQueue ? io.run(Capsule.flush()) : timed.run(Capsule.of(0x0A, 0, 0x07)));
         }
 
-        fixture.target.advance(Duration.ofMillis(1600));
+        fixture.target.advance(Duration.ofMillis(1240));
 
         timed.awaitDisconnect();
         assertThat(fixture.trace).anyMatch(event -> event.text().contains("no keep-alive for 1000 ms"));

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -71,6 +72,8 @@ public final class KeyCommand {
             PrintWriter out = spec.commandLine().getOut();
             out.println(key);
             out.flush();
+        } else if (output.toString().equals("-")) {
+            throw new InputException("to print the key, leave out --output");
         } else {
             save(key, output);
         }
@@ -83,6 +86,8 @@ public final class KeyCommand {
         } catch (FileAlreadyExistsException e) {
             throw new InputException(
                     SafeText.quoted(file.toString()) + " exists, and may hold a key that is in use; name a new file");
+        } catch (NoSuchFileException e) {
+            throw new InputException("the folder of " + SafeText.quoted(file.toString()) + " does not exist");
         } catch (IOException e) {
             throw new FabricException("cannot write " + SafeText.quoted(file.toString()) + ": " + Platform.reason(e));
         }

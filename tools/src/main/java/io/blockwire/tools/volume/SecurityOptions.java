@@ -5,6 +5,7 @@ import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.auth.SecretFile;
 import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.text.InputException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -65,7 +66,7 @@ final class SecurityOptions {
     }
 
     private static List<String> tlsKeysIn(String file) {
-        return file.equals(NONE)
+        return file.equalsIgnoreCase(NONE)
                 ? List.of()
                 : TlsKey.read(SecretFile.parsePath(file)).stream()
                         .map(TlsKey::reveal)
@@ -73,6 +74,9 @@ final class SecurityOptions {
     }
 
     private static @Nullable List<String> listOf(@Nullable List<String> values) {
-        return List.of(NONE).equals(values) ? List.of() : values;
+        if (values != null && values.isEmpty()) {
+            throw new InputException("a list is empty; to remove the setting, write " + NONE);
+        }
+        return values != null && String.join(",", values).equalsIgnoreCase(NONE) ? List.of() : values;
     }
 }

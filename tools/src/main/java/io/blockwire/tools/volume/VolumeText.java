@@ -98,9 +98,7 @@ final class VolumeText {
                                 + (host.hasNonNull("table") ? " (" + text(host, "table") + ")" : "")
                                 + (host.path("read_only").asBoolean() ? ", read-only" : "")
                                 + (host.path("needs_secret").asBoolean() ? ", with a secret" : "")
-                                + listOf(", TLS keys ", host.path("tls_keys"))
-                                + listOf(", plain text on ", host.path("allow_plain_text"))
-                                + listOf(", only from ", host.path("addresses"))
+                                + restrictionsOf(host)
                                 + (host.hasNonNull("problem") ? "; " + text(host, "problem") : "")));
         field(out, "NVMe NQN", text(ids, "nqn") + ", namespace " + text(ids, "nsid"));
         field(out, "NVMe UUID", text(ids, "uuid"));
@@ -143,6 +141,9 @@ final class VolumeText {
                         : grants.stream().flatMap(grant -> commandFor(grant, path).stream()))
                 .distinct()
                 .toList();
+        grants.stream()
+                .filter(grant -> !host.isEmpty() && !restrictionsOf(grant).isEmpty())
+                .forEach(grant -> line(out, "on this volume: " + text(grant, "host") + restrictionsOf(grant)));
         if (!commands.isEmpty()) {
             out.println("a Linux host attaches it with");
             commands.forEach(command -> line(out, "  " + command));
@@ -207,6 +208,12 @@ final class VolumeText {
                 text(job, "started"),
                 text(job, "description") + (job.hasNonNull("error") ? ": " + text(job.get("error"), "message") : "")));
         print(table, "no jobs", "job", jobs, out);
+    }
+
+    private static String restrictionsOf(JsonNode grant) {
+        return listOf(", TLS keys ", grant.path("tls_keys"))
+                + listOf(", plain text on ", grant.path("allow_plain_text"))
+                + listOf(", only from ", grant.path("addresses"));
     }
 
     /** Returns the command with which a grant's host attaches by a path, or empty if it cannot use that path. */

@@ -17,6 +17,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.Inet6Address;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +46,8 @@ public final class TcpSocket implements ByteStream, Resource {
 
     /** The byte of {@code struct tcp_info} whose low half is {@code tcpi_snd_wscale}. jextract binds no bit field. */
     private static final int SND_WSCALE_OFFSET = 6;
+    /** The offset of {@code tcpi_last_data_recv} in {@code struct tcp_info}. */
+    private static final int LAST_DATA_RECV_OFFSET = 52;
     /** The most reads that {@link #discardInput} makes, so that a peer that keeps sending cannot hold the thread. */
     private static final int MAX_DISCARDS = 64;
 
@@ -192,10 +196,19 @@ public final class TcpSocket implements ByteStream, Resource {
 
     /** Returns whether the peer can ever offer a receive window of more than 64 KiB. */
     public boolean hasPeerWindowScale() {
+        return (tcpInfo().get(SND_WSCALE_OFFSET) & 0x0F) != 0;
+    }
+
+    /** Returns the time since the kernel last received data on this socket, whether or not that has been read. */
+    public long msSinceLastInput() {
+        return Integer.toUnsignedLong(tcpInfo().getInt(LAST_DATA_RECV_OFFSET));
+    }
+
+    private ByteBuffer tcpInfo() {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment info = arena.allocate(SND_WSCALE_OFFSET + 1);
+            MemorySegment info = arena.allocate(LAST_DATA_RECV_OFFSET + Integer.BYTES);
             GET_OPTION.call(fd, libc_h.IPPROTO_TCP(), libc_h.TCP_INFO(), info.address(), lengthOf(info, arena));
-            return (info.get(ValueLayout.JAVA_BYTE, SND_WSCALE_OFFSET) & 0x0F) != 0;
+            return ByteBuffer.wrap(info.toArray(ValueLayout.JAVA_BYTE)).order(ByteOrder.nativeOrder());
         }
     }
 

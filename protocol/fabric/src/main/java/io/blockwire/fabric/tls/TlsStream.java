@@ -46,6 +46,8 @@ public final class TlsStream implements ByteStream, Resource {
 
     /** The negative result that has ended the input, or 0. */
     private long inputFailure;
+    /** The same for the output. After a failure, the ring may be full and the caller's data partly encrypted. */
+    private long outputFailure;
 
     private @Nullable String fault;
 
@@ -116,7 +118,8 @@ public final class TlsStream implements ByteStream, Resource {
     }
 
     /**
-     * Acknowledges the input at once if the peer may send no more until then. Where one segment can hold a record, as on loopback, the kernel would delay that ACK by 40 ms.
+     * Acknowledges the input at once if the peer may send no more until then. Where one segment can hold a record,
+     * as on loopback, the kernel would delay that ACK by 40 ms.
      */
     @Override
     public void onAwaitingInput() {
@@ -149,6 +152,12 @@ public final class TlsStream implements ByteStream, Resource {
 
     @Override
     public long writev(long iovecs, int count) {
+        long result = outputFailure < 0 ? outputFailure : encryptAndSend(iovecs, count);
+        outputFailure = Math.min(result, 0);
+        return result;
+    }
+
+    private long encryptAndSend(long iovecs, int count) {
         long sent = blocked ? ssl.send() : 1;
         if (sent <= 0) {
             return sent;
@@ -216,7 +225,7 @@ public final class TlsStream implements ByteStream, Resource {
     /** Sends close_notify, or after a failure libssl's fatal alert, if the socket takes it. */
     @Override
     public void finishOutput() {
-        if (fault == null && !blocked) {
+        if (fault == null && !blocked && outputFailure == 0) {
             ssl.shutDown();
         }
         long _ = ssl.send();

@@ -59,6 +59,10 @@ public final class TlsKey {
 
     /** Parses one key. An error's message continues a sentence whose subject is the key. */
     public static TlsKey parse(String text) {
+        if (text.strip().startsWith(Secret.KEY_PREFIX)) {
+            throw new InputException(
+                    "is not a TLS key, but a DH-HMAC-CHAP key; make one with `blockwire key generate tls`");
+        }
         Matcher parts = FORM.matcher(text.strip());
         int length = parts.matches() ? KeyText.lengthOf(parts.group(2)) : -1;
         TlsSuite suite = Stream.of(TlsSuite.values())

@@ -122,6 +122,9 @@ public final class Identify {
     public static final int ONCS_WRITE_ZEROES = 1 << 3;
     public static final int ONCS_RESERVATIONS = 1 << 5;
     public static final int ONCS_COPY = 1 << 8;
+    /** NVMCSA: a Copy is as atomic as one Write of its destination. */
+    public static final int ONCS_COPY_SINGLE_ATOMICITY = 1 << 9;
+
     public static final int FUSES_COMPARE_AND_WRITE = 1;
     public static final int VWC_PRESENT = 1;
     public static final int VWC_NO_FLUSH_OF_ALL_NAMESPACES = 2 << 1;

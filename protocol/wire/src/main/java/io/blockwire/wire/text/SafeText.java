@@ -11,15 +11,18 @@ public final class SafeText {
 
     private static final Pattern SHELL_SAFE = Pattern.compile("[A-Za-z0-9_.,:/=+@%-]+");
 
+    /** A DH-HMAC-CHAP or TLS key, which a user may give where a name or an option belongs. */
+    private static final Pattern KEY = Pattern.compile("(?i)((?:DHHC|NVMeTLSkey)-1:\\d\\d:)[a-z0-9+/=]+");
+
     private SafeText() {}
 
     /**
      * Returns {@code text} as one line, with an escape sequence in place of every control character, line separator and
-     * format character (such as a right-to-left override).
+     * format character (such as a right-to-left override), and without the secret part of any NVMe key.
      */
     public static String printable(@Nullable String text) {
         StringBuilder out = new StringBuilder();
-        String.valueOf(text).codePoints().forEach(c -> {
+        KEY.matcher(String.valueOf(text)).replaceAll("$1...").codePoints().forEach(c -> {
             if (isPrintable(c)) {
                 out.appendCodePoint(c);
             } else {

@@ -10,6 +10,7 @@ import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -123,6 +124,14 @@ public final class TcpConnectionControl extends ConnectionControl {
     /** Runs {@code action} when the poller has finished with the connection. */
     public void onRelease(Runnable action) {
         reserved.defer(action::run);
+    }
+
+    /** A command that has waited in the socket counts from its arrival, or a dead host's backlog would keep it alive. */
+    @Override
+    public long lastCommandNs() {
+        long parsedNs = super.lastCommandNs();
+        long receivedNs = registry().conductor().nowNs() - TimeUnit.MILLISECONDS.toNanos(socket.msSinceLastInput());
+        return parsedNs + Math.min(0, receivedNs - parsedNs);
     }
 
     @Override

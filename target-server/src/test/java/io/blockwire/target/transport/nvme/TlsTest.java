@@ -9,6 +9,7 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.testing.RawPdus;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.fabric.tls.TlsClientHandshake;
+import io.blockwire.fabric.tls.TlsStream;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ServiceConfig;
 import io.blockwire.target.telemetry.CounterSubject;
@@ -27,6 +28,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -267,19 +269,45 @@ class TlsTest extends TargetTestBase {
     }
 
     /** Completes a handshake with our own client, which unlike {@code openssl} moves only when the test steps it. */
-    private TcpSocket handshake(Runnable step) {
+    private Secured handshake(Runnable step) {
         TcpSocket socket = hosts.add(TcpSocket.connect(address(REQUIRED)));
         new FdWaiter().await(socket.fd(), true, 10_000);
         try (TlsClientHandshake client = new TlsClientHandshake(socket, psk(Secrets.TLS_KEY, Capsule.HOST, NQN))) {
+            List<TlsStream> done = new ArrayList<>();
             RdmaProviderFixture.until(
-                    () -> Optional.ofNullable(client.advance()).map(hosts::add).isPresent(), step);
+                    () -> Optional.ofNullable(client.advance()).map(done::add).isPresent(), step);
+            return new Secured(socket, hosts.add(done.getFirst()));
         }
-        return socket;
+    }
+
+    private record Secured(TcpSocket socket, TlsStream stream) {}
+
+    @Test
+    void aFailedSocketIsNoDamagedRecordHoweverOftenItIsWritten() {
+        Secured host = handshake(fixture.target::stepTarget);
+        host.socket.finishOutput();
+        try (Arena arena = Arena.ofConfined()) {
+            long iovec = arena.allocate(TcpSocket.IOVEC).address();
+            TcpSocket.putIovec(iovec, arena.allocate(1 << 20).address(), 1 << 20);
+            for (int i = 0; i < 3; i++) {
+                assertThat(host.stream.writev(iovec, 1)).isNegative();
+            }
+        }
+        assertThat(host.stream.fault()).isNull();
+    }
+
+    @Test
+    void inputCountsFromItsArrivalAndNotFromItsReading() {
+        TcpSocket socket = handshake(fixture.target::stepTarget).socket;
+
+        RdmaProviderFixture.until(() -> socket.msSinceLastInput() >= 30, () -> {});
+
+        assertThat(socket.msSinceLastInput()).isLessThan(600_000);
     }
 
     @Test
     void aDamagedRecordEndsItsConnection() {
-        TcpSocket socket = handshake(fixture.target::stepTarget);
+        TcpSocket socket = handshake(fixture.target::stepTarget).socket;
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment record =
                     arena.allocateFrom(ValueLayout.JAVA_BYTE, Arrays.copyOf(new byte[] {23, 3, 3, 0, 64}, 69));

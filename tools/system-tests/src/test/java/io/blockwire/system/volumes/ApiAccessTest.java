@@ -3,6 +3,7 @@ package io.blockwire.system.volumes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.initiator.BlockDevice;
 import io.blockwire.initiator.DeviceException;
 import io.blockwire.initiator.Initiator;
@@ -199,6 +200,45 @@ class ApiAccessTest extends ManagedVolumeTestBase {
         assertThatThrownBy(() -> target.open("db")).isInstanceOf(DeviceException.class);
         target.require(allow + " --addresses none");
         target.open("db").close();
+    }
+
+    @Test
+    void aFurtherVolumeGetsEachSettingOfTheHostButNoKeyInDoubt() {
+        start(STORAGES);
+        for (String volume : List.of("a", "b", "c", "d", "e")) {
+            api.change("PUT", "volumes/" + volume, IN_A);
+        }
+        String host = "{'host': '" + TargetFolder.HOST + "'";
+        api.post("volumes/a/allow", host + ", 'addresses': ['127.0.0.0/8']}");
+        api.post("volumes/b/allow", host + ", 'tls_keys': ['" + Secrets.TLS_KEY + "']}");
+        api.allow("c");
+        assertThat(api.get("volumes/c").at("/hosts/0/addresses")).hasSize(1);
+        assertThatThrownBy(() -> target.open("c")).isInstanceOf(DeviceException.class);
+
+        api.post("volumes/c/allow", host + ", 'tls_keys': ['" + Secrets.TLS_KEY_SHA384 + "']}");
+        assertError(api.send("POST", "volumes/d/allow", host + "}"), 400, "bad_request", "different TLS key");
+        api.post("volumes/b/deny", host + "}");
+        assertThat(api.allow("d").at("/hosts/0/tls_keys"))
+                .isEqualTo(api.allow("c").at("/hosts/0/tls_keys"));
+
+        api.post("volumes/e/allow", host + ", 'tls_keys': [], 'addresses': []}");
+        assertThat(api.allow("e").at("/hosts/0/tls_keys")).isEmpty();
+    }
+
+    @Test
+    void aHostWithTwoNamesIsRestrictedOnlyUnderBoth() {
+        start(STORAGES + "[host.web]\nnqn = '" + TargetFolder.HOST + "'\niqn = 'iqn.2026-12.com.example:web'\n");
+        api.change("PUT", "volumes/db", IN_A);
+        String body = "{'host': '%s', 'addresses': ['192.0.2.1']}";
+
+        assertThat(api.send("POST", "volumes/db/allow", body.formatted(TargetFolder.HOST))
+                        .status())
+                .isEqualTo(400);
+        api.post("volumes/db/allow", body.formatted("web"));
+
+        assertThat(api.get("volumes/db").path("hosts").findValues("addresses"))
+                .hasSize(2)
+                .noneMatch(JsonNode::isEmpty);
     }
 
     @ParameterizedTest
