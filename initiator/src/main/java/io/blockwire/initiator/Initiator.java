@@ -39,8 +39,8 @@ public sealed interface Initiator extends AutoCloseable permits Host {
     BlockDevice open(String... uris) throws DeviceException;
 
     /**
-     * Lists the subsystems that a target offers to this host, from the target's discovery log. The log's referrals
-     * are followed one step, which finds the other gateways of a Ceph pool. A referral that cannot be followed is left out.
+     * Lists the subsystems that a target offers to this host, from the target's discovery log. The log's referrals are
+     * followed one step, which finds the other gateways of a Ceph pool. A referral that cannot be followed is left out.
      *
      * @param address the address of any of the target's listeners
      * @return a URI, without an NSID, for each subsystem on each listener

@@ -168,7 +168,9 @@ public final class Host implements Initiator {
         }
     }
 
-    /** Returns the subsystems that a referral leads to, or none if this host cannot use that discovery subsystem now. */
+    /**
+     * Returns the subsystems that a referral leads to, or none if this host cannot use that discovery subsystem now.
+     */
     private Stream<VolumeUri> subsystemsAt(VolumeUri referral) {
         try {
             return discover(referral.address(), requireNonNull(referral.nqn())).subsystems().stream();

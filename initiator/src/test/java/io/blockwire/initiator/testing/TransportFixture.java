@@ -94,7 +94,9 @@ public record TransportFixture(
                 .withTlsKeyFile(tls ? KEY_FILE : null);
     }
 
-    /** Returns the configuration of a target that listens on this transport, and has the hosts' TLS key if they use TLS. */
+    /**
+     * Returns the configuration of a target that listens on this transport, and has the hosts' TLS key if they use TLS.
+     */
     public TargetConfig targetConfig(VolumeSpec volume) {
         TargetConfig config = TargetConfig.embedded(address(), volume);
         HostSecurity security = new HostSecurity(null, tls ? TlsKey.read(KEY_FILE) : List.of(), Set.of(), List.of());

@@ -11,8 +11,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Schedules the computations (jobs) of DH-HMAC-CHAP and of TLS handshakes on the cryptography thread. It runs one job at a time, round robin
- * among peers, so a peer that submits many jobs mostly delays itself. The conductor (control-plane) thread owns it.
+ * Schedules the computations (jobs) of DH-HMAC-CHAP and of TLS handshakes on the cryptography thread. It runs one job
+ * at a time, round robin among peers, so a peer that submits many jobs mostly delays itself. The conductor
+ * (control-plane) thread owns it.
  */
 public final class AuthExecutor {
     private final Executor thread;

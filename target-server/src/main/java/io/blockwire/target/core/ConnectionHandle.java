@@ -58,7 +58,9 @@ public interface ConnectionHandle {
 
     InetAddress peerAddress();
 
-    /** Returns the PSK with which the host has completed its TLS handshake, or null if the connection is in plain text. */
+    /**
+     * Returns the PSK with which the host has completed its TLS handshake, or null if the connection is in plain text.
+     */
     @Nullable
     TlsPsk tls();
 

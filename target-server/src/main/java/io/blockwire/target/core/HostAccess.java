@@ -86,7 +86,9 @@ public final class HostAccess {
         return offline.getAsBoolean() ? Optional.of(Denial.OFFLINE) : Optional.empty();
     }
 
-    /** Whether the configuration allows the host on the export by that connection, whatever the state of the volumes. */
+    /**
+     * Whether the configuration allows the host on the export by that connection, whatever the state of the volumes.
+     */
     public boolean allows(Export export, String host, ConnectionHandle connection) {
         return check(export, host, connection, () -> false).isEmpty();
     }
@@ -99,7 +101,10 @@ public final class HostAccess {
         return configurationIncomplete || storagesIncomplete;
     }
 
-    /** Logs that a host was refused, and lists the refusal in {@code blockwire status}. A name that the host has not given is empty. */
+    /**
+     * Logs that a host was refused, and lists the refusal in {@code blockwire status}. A name that the host has not
+     * given is empty.
+     */
     public void onRefused(ConnectionHandle connection, String host, String target, String cause) {
         log.accept(
                 "refused " + (host.isEmpty() && target.isEmpty() ? connection.remoteAddress() : host + " at " + target)

@@ -251,9 +251,9 @@ public final class ServeCommand implements Callable<Integer> {
         }
         for (Address address : listen) {
             if (address.scheme() != Address.Scheme.NVME_TCP) {
-                throw new InputException(
-                        address
-                                + " cannot carry TLS; to let a host with a TLS key use it, set 'allow-plain-text' in a configuration file");
+                throw new InputException(address
+                        + " cannot carry TLS; to let a host with a TLS key use it,"
+                        + " set 'allow-plain-text' in a configuration file");
             }
         }
     }

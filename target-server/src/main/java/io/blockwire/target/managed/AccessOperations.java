@@ -148,7 +148,8 @@ final class AccessOperations {
                 throw new TargetException(
                         ErrorCode.NOT_PERMITTED,
                         "host " + host + " has a " + before.parts().iterator().next()
-                                + " that this token did not set; change it with the token that did, or on the daemon's own machine");
+                                + " that this token did not set; change it with the token that did,"
+                                + " or on the daemon's own machine");
             }
         }
         return new Grant(

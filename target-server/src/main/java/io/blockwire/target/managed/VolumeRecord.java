@@ -128,7 +128,8 @@ public record VolumeRecord(
     }
 
     /**
-     * Returns this record with some hosts denied. They keep the security that was set for them, for when they are allowed again.
+     * Returns this record with some hosts denied. They keep the security that was set for them, for when they are
+     * allowed again.
      */
     VolumeRecord deny(Predicate<Grant> which) {
         return withGrants(grants.stream()

@@ -63,7 +63,9 @@ final class AdminCommands {
     }
 
     /**
-     * Executes Abort, whose target can be a command of any queue that still waits in the target, or an Asynchronous Event Request. A target that is still waiting for its data may be reported as not aborted, and yet end as aborted later.
+     * Executes Abort, whose target can be a command of any queue that still waits in the target, or an Asynchronous
+     * Event Request. A target that is still waiting for its data may be reported as not aborted, and yet end as aborted
+     * later.
      */
     private static void abort(NvmeCommand command, Controller controller) {
         int sqid = AbortCommand.sqid(command.sqe());

@@ -232,7 +232,8 @@ final class Controller {
     /**
      * Returns whether the keep-alive timer has expired. Any command keeps the controller alive (TBKAS), for 9/8 of the
      * timeout. That is more than one timeout, which Linux before 6.4 may let pass between its last command and a Keep
-     * Alive. It is less than the 5/4 after which later kernels retry on another path, so no waiting write outlives that.
+     * Alive. It is less than the 5/4 after which later kernels retry on another path, so no waiting write outlives
+     * that.
      */
     boolean hasKeepAliveExpired(long nowNs) {
         long katoNs = TimeUnit.MILLISECONDS.toNanos(katoMs);

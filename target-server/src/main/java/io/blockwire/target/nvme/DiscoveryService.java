@@ -31,8 +31,9 @@ import org.jspecify.annotations.Nullable;
  * conductor (control-plane) thread owns it.
  *
  * <p>It has three NQNs. Under the well-known NQN and its unique NQN, the log refers to the other gateways of this
- * target's Ceph pools. Those referrals name a gateway's <i>local</i> NQN, under which the log has no referrals. nvme-cli
- * does not remember where it has been, so gateways that all referred to each other would be visited in every order.
+ * target's Ceph pools. Those referrals name a gateway's <i>local</i> NQN, under which the log has no referrals.
+ * nvme-cli does not remember where it has been, so gateways that all referred to each other would be visited in every
+ * order.
  */
 final class DiscoveryService {
     final Subsystem subsystem;
@@ -85,8 +86,8 @@ final class DiscoveryService {
     }
 
     /**
-     * Runs {@code change}, which applies the update to the exports, and notifies each discovery controller whose log has
-     * changed.
+     * Runs {@code change}, which applies the update to the exports, and notifies each discovery controller whose log
+     * has changed.
      */
     void update(ExportUpdate update, List<Port> allPorts, Runnable change) {
         List<Export> before =

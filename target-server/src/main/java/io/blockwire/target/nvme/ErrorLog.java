@@ -18,7 +18,8 @@ final class ErrorLog {
 
     synchronized void add(int sqid, int cid, int opcode, int status, int nsid, long lba) {
         count++;
-        ErrorLogEntry.put(ring, offsetOf(count), count, sqid, cid, opcode, status, nsid, lba);
+        ErrorLogEntry.put(ring, offsetOf(count), count, sqid, cid, status, nsid, lba);
+        ErrorLogEntry.putOpcode(ring, offsetOf(count), opcode);
     }
 
     private static long offsetOf(long errorCount) {

@@ -96,7 +96,10 @@ final class Features {
         return effectsOf(fid, controller) != 0;
     }
 
-    /** Returns a feature's entry in the Feature Identifiers Supported and Effects log, which is 0 if it is not supported. */
+    /**
+     * Returns a feature's entry in the Feature Identifiers Supported and Effects log, which is 0 if it is not
+     * supported.
+     */
     static int effectsOf(int fid, Controller controller) {
         boolean io = !controller.subsystem.isDiscovery();
         int scope = switch (fid) {

@@ -19,9 +19,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The entries of the Discovery log page that one host sees: the exports by port, and then the discovery subsystems (NVMe
- * 2.1, "Discovery Log Page"). The log can have an entry for every export on every port, and a host reads only a few at a
- * time, so each entry is built when it is read. The conductor (control-plane) thread owns it.
+ * The entries of the Discovery log page that one host sees: the exports by port, and then the discovery subsystems
+ * (NVMe 2.1, "Discovery Log Page"). The log can have an entry for every export on every port, and a host reads only a
+ * few at a time, so each entry is built when it is read. The conductor (control-plane) thread owns it.
  */
 final class HostDiscoveryLog extends AbstractList<DiscoveryLog.Entry> {
     private final Index index;
@@ -85,8 +85,8 @@ final class HostDiscoveryLog extends AbstractList<DiscoveryLog.Entry> {
         }
 
         /**
-         * Returns the exports that the host may connect to from the address of {@code asking}. A host that has shown one TLS
-         * key is not told of an export for which it needs another.
+         * Returns the exports that the host may connect to from the address of {@code asking}. A host that has shown
+         * one TLS key is not told of an export for which it needs another.
          */
         Access accessOf(String host, ConnectionHandle asking, Map<String, HostSettings> configured) {
             Access access = new Access(new BitSet(), new BitSet(), new BitSet());

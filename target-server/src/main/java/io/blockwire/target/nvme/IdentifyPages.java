@@ -98,8 +98,8 @@ final class IdentifyPages {
     }
 
     /**
-     * Builds the I/O Command Set Independent Identify Namespace data from Identify Namespace data. An active namespace is
-     * always reported as ready: that its volume is offline shows in its ANA state.
+     * Builds the I/O Command Set Independent Identify Namespace data from Identify Namespace data. An active namespace
+     * is always reported as ready: that its volume is offline shows in its ANA state.
      */
     private static MemorySegment independentOf(MemorySegment namespace) {
         MemorySegment page = StructFields.zeroed(Identify.LENGTH);

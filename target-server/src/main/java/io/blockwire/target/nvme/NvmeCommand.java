@@ -172,7 +172,9 @@ public final class NvmeCommand extends FusedCommands.FusableCommand {
         queue().onCommandEnded(this);
     }
 
-    /** Cancels the command's work on the poller, or its wait for the conductor. What the conductor has begun goes on. */
+    /**
+     * Cancels the command's work on the poller, or its wait for the conductor. What the conductor has begun goes on.
+     */
     @Override
     public void cancel() {
         markCancelled();

@@ -244,7 +244,8 @@ public final class NvmeQueue {
         return (qid == 0 ? adminCommands : reservationCommands).withdraw(command.controlEntry());
     }
 
-    /** * Sends the next waiting command to the conductor (control-plane) thread, and applies the result of a Connect or an
+    /**
+     * Sends the next waiting command to the conductor (control-plane) thread, and applies the result of a Connect or an
      * authentication.
      */
     void onReturnedFromConductor(NvmeCommand command) {

@@ -153,7 +153,10 @@ final class Subsystem {
         export = newExport;
     }
 
-    /** Applies the export's new volumes after {@link #setExport}, and raises an event on each controller for what has changed. */
+    /**
+     * Applies the export's new volumes after {@link #setExport}, and raises an event on each controller for what has
+     * changed.
+     */
     void update(ExportTable.ExportEntry exportEntry) {
         List<ExportTable.VolumeEntry> entries = exportEntry.volumeEntries();
         @Nullable

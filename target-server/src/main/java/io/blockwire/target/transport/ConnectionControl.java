@@ -130,7 +130,10 @@ public abstract class ConnectionControl implements ConnectionHandle {
         domainPoller.pollGroup.countConnections(1);
     }
 
-    /** Disconnects the socket or QP, stops the {@link Connection}, and eventually calls {@link #finish}. {@code byFault} is true if the connection has timed out or misbehaved. */
+    /**
+     * Disconnects the socket or QP, stops the {@link Connection}, and eventually calls {@link #finish}. {@code byFault}
+     * is true if the connection has timed out or misbehaved.
+     */
     protected abstract void tearDown(boolean byFault);
 
     /** Returns the poller's side of this connection. */

@@ -38,8 +38,8 @@ public final class SharedListenersFuzzer {
     }
 
     public static List<byte[]> seeds() {
-        String row =
-                "listener client=c nqn=nqn.a address=nvme%2Btcp%3A%2F%2F192.0.2.1%3A1 port=1 tls=optional domain=default\n";
+        String row = "listener client=c nqn=nqn.a address=nvme%2Btcp%3A%2F%2F192.0.2.1%3A1 "
+                + "port=1 tls=optional domain=default\n";
         return List.of(
                 FuzzStep.of(row, row.replace("192.0.2.1", "%5B%3A%3A1%5D").replace("tcp", "rdma")));
     }

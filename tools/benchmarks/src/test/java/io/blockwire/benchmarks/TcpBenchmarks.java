@@ -8,8 +8,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * The benchmarks {@code ram}, {@code tail}, {@code digests}, {@code tls}, {@code initiator} and {@code connections}, which serve
- * memory over NVMe/TCP on loopback. Stateless.
+ * The benchmarks {@code ram}, {@code tail}, {@code digests}, {@code tls}, {@code initiator} and {@code connections},
+ * which serve memory over NVMe/TCP on loopback. Stateless.
  */
 final class TcpBenchmarks {
     static final int VOLUME_MIB = 512;

@@ -47,8 +47,8 @@ final class SslConnection implements Resource {
             long two = undo.add(new Malloc(2 * Long.BYTES)).address();
             long newSsl = Libssl.newConnection();
             undo.defer(() -> Libssl.call(libssl_h.SSL_free$address(), newSsl));
-            Libssl.checked((int)
-                    Libssl.call(libssl_h.BIO_new_bio_pair$address(), two, RING_BYTES, two + Long.BYTES, RING_BYTES));
+            Libssl.checked(0xFFFF_FFFFL
+                    & Libssl.call(libssl_h.BIO_new_bio_pair$address(), two, RING_BYTES, two + Long.BYTES, RING_BYTES));
             long outer = Memory.getLong(two + Long.BYTES);
             undo.defer(() -> Libssl.call(libssl_h.BIO_free$address(), outer));
             Libssl.call(libssl_h.SSL_set_bio$address(), newSsl, Memory.getLong(two), Memory.getLong(two));

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Each record costs a fixed time to encrypt and to decrypt, and each system call costs more. So small buffers are
  * gathered into full records, and several records share a system call.
  *
- * <p>SPDK's TLS sockets have buffers of a few KiB, which shows in a window scale of 0. Such a peer is fastest if it gets
- * one record at a time, if little waits unsent, and if its own records are acknowledged at once.
+ * <p>SPDK's TLS sockets have buffers of a few KiB, which shows in a window scale of 0. Such a peer is fastest if it
+ * gets one record at a time, if little waits unsent, and if its own records are acknowledged at once.
  */
 @Contended
 public final class TlsStream implements ByteStream, Resource {

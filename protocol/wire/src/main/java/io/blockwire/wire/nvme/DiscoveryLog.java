@@ -51,7 +51,8 @@ public final class DiscoveryLog {
         REFERRAL(1, 0),
         NVM(2, 0),
         /**
-         * The discovery subsystem that has returned the log. Its flags say that a host would read the same log there (DUPRETINFO), and may stay connected (EPCSD).
+         * The discovery subsystem that has returned the log. Its flags say that a host would read the same log there
+         * (DUPRETINFO), and may stay connected (EPCSD).
          */
         CURRENT_DISCOVERY(3, 0b11);
 

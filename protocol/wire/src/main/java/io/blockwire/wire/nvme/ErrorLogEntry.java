@@ -22,15 +22,7 @@ public final class ErrorLogEntry {
 
     /** Writes the entry for a failed command, without a Parameter Error Location. It allocates nothing. */
     public static void put(
-            MemorySegment memory,
-            long at,
-            long errorCount,
-            int sqid,
-            int cid,
-            int opcode,
-            int status,
-            int nsid,
-            long lba) {
+            MemorySegment memory, long at, long errorCount, int sqid, int cid, int status, int nsid, long lba) {
         LittleEndian.put64(memory, at + ERROR_COUNT, errorCount);
         LittleEndian.put16(memory, at + SQID, sqid);
         LittleEndian.put16(memory, at + CID, cid);
@@ -38,6 +30,10 @@ public final class ErrorLogEntry {
         LittleEndian.put16(memory, at + PARAMETER_ERROR_LOCATION, NO_PARAMETER);
         LittleEndian.put64(memory, at + LBA, lba);
         LittleEndian.put32(memory, at + NSID, nsid);
+    }
+
+    /** Adds the failed command's opcode to an entry. */
+    public static void putOpcode(MemorySegment memory, long at, int opcode) {
         LittleEndian.put8(memory, at + OPC, opcode);
         LittleEndian.put8(memory, at + LPVER, 1); // the version that has the opcode
     }

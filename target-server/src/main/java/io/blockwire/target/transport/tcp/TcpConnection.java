@@ -134,7 +134,8 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
 
     /**
      * Called with the host's first byte, which stays unread. Returns a task if the connection needs a handshake first.
-     * The poller then leaves the socket alone, and the conductor runs the task: see {@link TcpConnectionControl#lendSocket}.
+     * The poller then leaves the socket alone, and the conductor runs the task: see {@link
+     * TcpConnectionControl#lendSocket}.
      */
     protected @Nullable Runnable handshakeFor(int firstByte) {
         return null;

@@ -81,8 +81,9 @@ public final class TcpConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Gives the socket to a handshake, which must end with {@link #returnSocket}. If the connection closes meanwhile, {@code
-     * cancel} is told whether that is by a fault. Returns false, and lends nothing, if the connection is closing already.
+     * Gives the socket to a handshake, which must end with {@link #returnSocket}. If the connection closes meanwhile,
+     * {@code cancel} is told whether that is by a fault. Returns false, and lends nothing, if the connection is closing
+     * already.
      */
     public boolean lendSocket(Consumer<Boolean> cancel) {
         cancelHandshake = isClosing() ? null : cancel;
@@ -126,7 +127,9 @@ public final class TcpConnectionControl extends ConnectionControl {
         reserved.defer(action::run);
     }
 
-    /** A command that has waited in the socket counts from its arrival, or a dead host's backlog would keep it alive. */
+    /**
+     * A command that has waited in the socket counts from its arrival, or a dead host's backlog would keep it alive.
+     */
     @Override
     public long lastCommandNs() {
         long parsedNs = super.lastCommandNs();
