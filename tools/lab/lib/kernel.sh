@@ -236,6 +236,7 @@ start_nvmet() {
   [[ -z ${NVMET_TLS:-} ]] || echo tls1.3 >"$port/addr_tsas"
   ln -s "$subsystem" "$port/subsystems/" && defer rm "$port/subsystems/$NVMET_NQN"
   NVMET_URI=nvme+$1://$2:$NVMET_PORT
+  # shellcheck disable=SC2034 # a scenario reads it
   NVMET_LINK=$port/subsystems/$NVMET_NQN
 }
 
