@@ -65,7 +65,8 @@ class TlsCommandsIT extends PackagedCommandTestBase {
 
     @Test
     void aMissingLibsslIsOneLineAndMattersOnlyWithAKey() throws Exception {
-        Files.writeString(folder.resolve("libssl.so.3"), "not a library");
+        // The JVM would warn about a file that is no library at all, so this is one without libssl's symbols.
+        Files.copy(Path.of(System.getProperty("java.home"), "lib", "libsyslookup.so"), folder.resolve("libssl.so.3"));
         ProcessBuilder plain = launcher("serve", "--listen=nvme+tcp://127.0.0.1:0", "--pool-size=32M", "ram:8M");
         List<ProcessBuilder> withKey =
                 List.of(serve(), launcher("info", "--tls-key-file=" + key, "nvme+tcp://127.0.0.1:1"));
