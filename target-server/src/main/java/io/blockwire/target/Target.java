@@ -3,7 +3,6 @@ package io.blockwire.target;
 import io.blockwire.fabric.Closer;
 import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.rdma.RdmaProvider;
-import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.ExportRows;
@@ -116,9 +115,7 @@ public final class Target implements Resource {
         this.environment = environment;
         CounterTable table = environment.table();
         ServiceConfig service = config.service();
-        if (service.usesTls()) {
-            TlsLibrary.load();
-        }
+        service.loadTlsIfUsed();
         try (Closer setUp = new Closer()) {
             IdentityStore identityStore = IdentityStore.load(environment.state());
             conductor = setUp.add(new Conductor(environment.clock()));

@@ -31,7 +31,7 @@ final class CephPoolClient implements Blocklist {
     /** The least time between two measurements of one image's allocated bytes, in polls of the images' sizes. */
     private static final int POLLS_BETWEEN_MEASUREMENTS = 20;
 
-    /** The time between two exchanges of listeners with the other gateways, in polls of the images' sizes. */
+    /** The time between two exchanges of listeners with the other gateways, in heartbeat intervals. */
     private static final int POLLS_BETWEEN_EXCHANGES = 4;
 
     /** Further queries of which blocks are allocated wait, so that hosts cannot make the target start threads. */

@@ -250,7 +250,7 @@ public final class Limits {
     /** The most unfinished TLS handshakes. Each holds up to about 100 KiB of libssl's memory. */
     public static final int TLS_HANDSHAKES = 1024;
 
-    /** The most PSKs that are tried in one TLS handshake. An identity fits at most two derivations of each key. */
+    /** The most PSKs that are tried in one TLS handshake: two derivations for each of the 16 keys of discovery. */
     public static final int TLS_PSKS_TRIED = 32;
 
     /**

@@ -1,5 +1,6 @@
 package io.blockwire.target.config;
 
+import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import java.util.Collections;
@@ -52,8 +53,14 @@ public record ServiceConfig(
                 1, listeners.stream().map(ListenerConfig::domain).distinct().count());
     }
 
-    /** Returns whether a host has a TLS key, or a listener requires TLS. */
-    public boolean usesTls() {
+    /** Loads libssl if a host has a TLS key or a listener requires TLS. Throws if the library is missing. */
+    public void loadTlsIfUsed() {
+        if (usesTls()) {
+            TlsLibrary.load();
+        }
+    }
+
+    private boolean usesTls() {
         return listeners.stream().anyMatch(listener -> listener.tls() == TlsMode.REQUIRED)
                 || hosts.values().stream()
                         .anyMatch(host -> !host.security().tlsKeys().isEmpty());

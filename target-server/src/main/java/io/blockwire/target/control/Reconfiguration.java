@@ -2,7 +2,6 @@ package io.blockwire.target.control;
 
 import io.blockwire.fabric.FabricException;
 import io.blockwire.fabric.linux.SocketAddresses;
-import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.catalog.Catalog;
 import io.blockwire.target.catalog.CatalogTransaction;
 import io.blockwire.target.config.ServiceConfig;
@@ -84,9 +83,7 @@ public final class Reconfiguration {
         memoryCheck.accept(next);
         resolveAddresses(next);
         try {
-            if (next.usesTls()) {
-                TlsLibrary.load();
-            }
+            next.loadTlsIfUsed();
             return catalog.inTransaction(next, request.accepted(), transaction -> apply(request, transaction));
         } catch (FabricException e) {
             throw TargetException.of(e);

@@ -133,8 +133,9 @@ final class AccessOperations {
         HostSecurity before = kept.security();
         HostSecurity after = request.change().applyTo(before);
         String owner = kept.owner();
+        Set<HostSecurity.Part> changed = after.differencesFrom(before);
         for (HostSecurity.Part part : HostSecurity.Part.values()) {
-            boolean changes = after.differencesFrom(before).contains(part);
+            boolean changes = changed.contains(part);
             boolean removes = request.change().replaces(part) && !after.parts().contains(part);
             if (configured.contains(part) && (changes || removes)) {
                 throw new TargetException(

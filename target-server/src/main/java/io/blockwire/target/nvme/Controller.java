@@ -104,6 +104,7 @@ final class Controller {
         readOnly = subsystem.export().isReadOnlyFor(hostNqn);
         registrant = ReservationCommands.registrant(hostId, hostNqn);
         setKato(connect.katoMs());
+        // There has been no traffic, so at first only the keep-alive timer counts.
         lastTrafficNs = lastKeepAliveNs - TimeUnit.MILLISECONDS.toNanos(katoMs);
     }
 

@@ -162,7 +162,7 @@ final class FabricsCommands {
         } else if (!controller.hostNqn.equals(connect.hostnqn())) {
             return wrongController(Connect.Parameter.HOSTNQN);
         } else if (controller.connection().tls() != null && queue.connection.tls() == null) {
-            // Even a host that may use plain text does not have a controller with TLS joined by a queue without.
+            // A plain-text queue may not join a controller that has TLS, even if its host may use plain text.
             return wrongController(Connect.Parameter.CNTLID);
         } else if (!controller.port.equals(queue.connection.port())) {
             // All queues of a controller must use one port, because the controller reports that port's ANA state.

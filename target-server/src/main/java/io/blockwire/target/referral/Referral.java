@@ -20,8 +20,8 @@ import java.util.stream.Collectors;
 public record Referral(String nqn, Address address, int portId, TlsMode tls, String domain) {
     /**
      * Chooses one listener of each gateway for a host that has reached this target at {@code askedAt}, in the trust
-     * domain {@code domain}. One is enough, because that gateway's log lists its other listeners. The choice is the
-     * listener of the same transport whose address has the longest prefix in common with {@code askedAt}.
+     * domain {@code domain}. One is enough, because that gateway's log lists its other listeners. The same transport
+     * is preferred, and then the address with the longest prefix in common with {@code askedAt}.
      */
     public static List<Referral> nearest(List<Referral> all, Address askedAt, String domain) {
         InetAddress here = ipOf(askedAt);

@@ -1,6 +1,6 @@
 /**
- * The NVMe discovery referrals between the gateways of a Ceph pool. The discovery service and the code that speaks to
- * Ceph do not know each other, and meet here.
+ * The NVMe discovery referrals between the gateways of a Ceph pool. The packages {@code nvme} and {@code ceph} do not
+ * depend on each other, and exchange the listeners through this package.
  *
  * <p>Start with {@link ReferralTable}.
  */

@@ -1,6 +1,5 @@
 package io.blockwire.tools.config;
 
-import io.blockwire.fabric.tls.TlsLibrary;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.ListenerConfig;
 import io.blockwire.target.config.ServiceConfig;
@@ -52,9 +51,7 @@ public final class CheckConfigCommand implements Callable<Integer> {
             return Cli.WRONG_USAGE;
         }
         ServiceConfig service = loader.service();
-        if (service.usesTls()) {
-            TlsLibrary.load();
-        }
+        service.loadTlsIfUsed();
         PrintWriter out = spec.commandLine().getOut();
         service.listeners()
                 .forEach(listener -> out.println("listener " + listener.address() + ", "

@@ -265,11 +265,11 @@ final class StatusText {
         return doorbells == 0 ? "-" : Double.valueOf((double) row.get(Counter.WORK_REQUESTS) / doorbells);
     }
 
-    /** Formats a CPU or NUMA node, or a dash if it is unknown. */
     private static String labelOrDash(CounterTableSnapshot.Row row, String key) {
         return row.label(key).isEmpty() ? "-" : row.label(key);
     }
 
+    /** Formats a CPU or NUMA node, or a dash if it is unknown. */
     private static String valueOrDash(CounterTableSnapshot.Row row, Counter counter) {
         return row.get(counter) < 0 ? "-" : Long.toString(row.get(counter));
     }

@@ -39,7 +39,7 @@ final class Libssl {
 
     private Libssl() {}
 
-    /** Has the class initialised. */
+    /** Does nothing itself. Calling it makes the JVM initialise this class. */
     static void initialise() {}
 
     /**

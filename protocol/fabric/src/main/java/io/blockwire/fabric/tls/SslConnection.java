@@ -44,14 +44,19 @@ final class SslConnection implements Resource {
     SslConnection(TcpSocket socket, boolean server) {
         this.socket = socket;
         try (Closer undo = new Closer()) {
-            long two = undo.add(new Malloc(2 * Long.BYTES)).address();
+            long pointers = undo.add(new Malloc(2 * Long.BYTES)).address();
             long newSsl = Libssl.newConnection();
             undo.defer(() -> Libssl.call(libssl_h.SSL_free$address(), newSsl));
             Libssl.checked(0xFFFF_FFFFL
-                    & Libssl.call(libssl_h.BIO_new_bio_pair$address(), two, RING_BYTES, two + Long.BYTES, RING_BYTES));
-            long outer = Memory.getLong(two + Long.BYTES);
+                    & Libssl.call(
+                            libssl_h.BIO_new_bio_pair$address(),
+                            pointers,
+                            RING_BYTES,
+                            pointers + Long.BYTES,
+                            RING_BYTES));
+            long outer = Memory.getLong(pointers + Long.BYTES);
             undo.defer(() -> Libssl.call(libssl_h.BIO_free$address(), outer));
-            Libssl.call(libssl_h.SSL_set_bio$address(), newSsl, Memory.getLong(two), Memory.getLong(two));
+            Libssl.call(libssl_h.SSL_set_bio$address(), newSsl, Memory.getLong(pointers), Memory.getLong(pointers));
             if (server) {
                 Libssl.call(libssl_h.SSL_set_accept_state$address(), newSsl);
             } else {
@@ -61,7 +66,7 @@ final class SslConnection implements Resource {
             }
             ssl = newSsl;
             network = outer;
-            pointer = two;
+            pointer = pointers;
             resources = undo.transfer();
         }
     }

@@ -27,7 +27,7 @@ public final class TlsStream implements ByteStream, Resource {
     /** The plain text of one system call. The rest of the ring is for the records' framing. */
     private static final int BATCH_BYTES = SslConnection.RING_BYTES - (4 << 10);
 
-    /** A record of fewer bytes than this fills no buffer, and can go with the record before it. */
+    /** Half of SPDK's socket buffer. A shorter record is sent with the record before it, and needs no early ACK. */
     private static final int SHORT_RECORD_BYTES = 2048;
 
     private static final long TLS_FAILURE = -libc_h.EBADMSG();
@@ -39,7 +39,7 @@ public final class TlsStream implements ByteStream, Resource {
     private final Malloc gathered = new Malloc(RECORD_BYTES);
 
     /** Whether libssl has used up all input. */
-    private boolean starved;
+    private boolean needsInput;
 
     /** The bytes received since this end last sent anything, and with that an ACK. */
     private long unacknowledged;
@@ -51,14 +51,11 @@ public final class TlsStream implements ByteStream, Resource {
 
     private @Nullable String fault;
 
-    /** Whether the output ring has records that the socket has not taken. */
-    private boolean blocked;
-
     /**
-     * Whether the last byte that was encrypted has not been reported as written. That is so while {@link #blocked}, so
-     * that the caller keeps waiting for the socket, and calls {@link #writev} again.
+     * Whether the output ring has records that the socket has not taken. The last encrypted byte is then not reported
+     * as written, so that the caller keeps waiting for the socket, and calls {@link #writev} again.
      */
-    private boolean withheld;
+    private boolean blocked;
 
     /** In {@link #writev}, the address of the iovec with the next byte to encrypt, and that byte's offset in it. */
     private long iovec;
@@ -99,7 +96,7 @@ public final class TlsStream implements ByteStream, Resource {
             if (room == 0) {
                 at += TcpSocket.IOVEC;
                 filled = 0;
-            } else if (!starved) {
+            } else if (!needsInput) {
                 int length = decrypt(TcpSocket.iovecAddress(at) + filled, (int) Math.min(room, RECORD_BYTES));
                 filled += length;
                 total += length;
@@ -110,7 +107,7 @@ public final class TlsStream implements ByteStream, Resource {
                 long result = ssl.receive();
                 unacknowledged += Math.max(result, 0);
 
-                starved = result == 0;
+                needsInput = result == 0;
                 inputFailure = Math.min(result, 0);
             }
         }
@@ -123,7 +120,7 @@ public final class TlsStream implements ByteStream, Resource {
      */
     @Override
     public void onAwaitingInput() {
-        if (isPeerShortOfBuffers && starved && unacknowledged >= SHORT_RECORD_BYTES) {
+        if (isPeerShortOfBuffers && needsInput && unacknowledged >= SHORT_RECORD_BYTES) {
             unacknowledged = 0;
             socket.acknowledgeNow();
         }
@@ -132,7 +129,7 @@ public final class TlsStream implements ByteStream, Resource {
     private int decrypt(long address, int room) {
         int length = ssl.read(address, room);
         if (length <= 0 && ssl.wantsInput()) {
-            starved = true;
+            needsInput = true;
         } else if (length <= 0) {
             inputFailure = onFailure();
         }
@@ -167,7 +164,7 @@ public final class TlsStream implements ByteStream, Resource {
             total += TcpSocket.iovecLength(iovecs + i * TcpSocket.IOVEC);
         }
         iovec = iovecs;
-        offset = withheld ? 1 : 0;
+        offset = blocked ? 1 : 0;
         long encrypted = offset;
         while (encrypted < total && sent > 0) {
             long limit = encrypted + (isPeerShortOfBuffers ? RECORD_BYTES + SHORT_RECORD_BYTES : BATCH_BYTES);
@@ -183,8 +180,7 @@ public final class TlsStream implements ByteStream, Resource {
         }
         unacknowledged = 0;
         blocked = sent == 0;
-        withheld = blocked;
-        return sent < 0 ? sent : withheld ? encrypted - 1 : encrypted;
+        return sent < 0 ? sent : blocked ? encrypted - 1 : encrypted;
     }
 
     /** Returns the address of the next {@code length} bytes of the iovecs, which it gathers if they are scattered. */
@@ -214,7 +210,7 @@ public final class TlsStream implements ByteStream, Resource {
 
     @Override
     public boolean hasBufferedInput() {
-        return !starved;
+        return !needsInput;
     }
 
     @Override

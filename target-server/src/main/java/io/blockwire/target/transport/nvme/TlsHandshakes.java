@@ -8,6 +8,7 @@ import io.blockwire.fabric.net.TcpSocket;
 import io.blockwire.fabric.tls.TlsServerHandshake;
 import io.blockwire.fabric.tls.TlsStream;
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.core.HostAccess;
 import io.blockwire.target.nvme.NvmeControlPlane;
 import io.blockwire.target.runtime.Conductor;
 import io.blockwire.target.transport.tcp.TcpConnectionControl;
@@ -115,7 +116,7 @@ final class TlsHandshakes {
             } else if (first < 0) {
                 control.end("the host disconnected"); // as a health check does, so it is not a refusal
             } else if (first != TlsServerHandshake.FIRST_BYTE) {
-                fail("the listener requires TLS, and the host sent plain text");
+                fail(HostAccess.Denial.LISTENER_NEEDS_TLS.cause());
             } else if (!service.hasTlsKeys()) {
                 fail("the host began a TLS handshake, but no host has a TLS key here");
             } else {

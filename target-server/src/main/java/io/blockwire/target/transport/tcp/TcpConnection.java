@@ -197,7 +197,10 @@ public abstract class TcpConnection<R extends TcpRequest<R>> extends Connection<
         return begun;
     }
 
-    /** Stops or restarts watching for input, if the reader has paused or resumed. */
+    /**
+     * Schedules a read of buffered input, and stops or restarts watching the socket if the reader has paused
+     * or resumed.
+     */
     private void notePause() {
         if (reader().hasBufferedInput()) {
             poller.atEndOfNextPass(readBuffered);
