@@ -65,13 +65,13 @@ public final class Api {
         add("GET", "volumes", queries::volumes, "storage", "after", "limit");
         add("GET", "volumes/{volume}", queries::volume);
         addWaiting("PUT", "volumes/{volume}", jobs::create, "wait");
-        addWaiting("DELETE", "volumes/{volume}", jobs::delete, "force", "wait");
+        addWaiting("DELETE", "volumes/{volume}", jobs::delete, "force", "keep_snapshots", "wait");
         addWaiting("POST", "volumes/{volume}/resize", jobs::resize, "wait");
         addWaiting("POST", "volumes/{volume}/limit", jobs::limit, "wait");
         addWaiting("POST", "volumes/{volume}/allow", jobs::allow, "wait");
         addWaiting("POST", "volumes/{volume}/deny", jobs::deny, "wait");
         addWaiting("POST", "volumes/{volume}/move", jobs::move, "wait");
-        add("GET", "snapshots", queries::snapshots, "volume", "after", "limit");
+        add("GET", "snapshots", queries::snapshots, "volume", "name", "after", "limit");
         addWaiting("POST", "snapshots", jobs::snapshot, "wait");
         add("GET", snapshot, queries::snapshot);
         addWaiting("DELETE", snapshot, jobs::deleteSnapshot, "wait");

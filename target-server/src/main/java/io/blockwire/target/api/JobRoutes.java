@@ -3,6 +3,7 @@ package io.blockwire.target.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigWarnings;
 import io.blockwire.target.error.ErrorCode;
@@ -42,7 +43,7 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     private static final int MAX_WAIT_S = 60;
 
     CompletableFuture<Reply> create(Call call) {
-        JsonFields body = call.json("size_bytes", "storage", "block_size", "from");
+        JsonFields body = call.json("size_bytes", "storage", "block_size", "from", "iops", "bandwidth");
         return submit(
                 call,
                 new VolumeRequest.Create(
@@ -52,7 +53,10 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
                         body.number("block_size")
                                 .map(VolumeSpec::checkBlockSize)
                                 .orElse(0),
-                        body.text("from").orElse("")));
+                        body.text("from").orElse(""),
+                        new Rate(
+                                body.number("iops").orElse(0L),
+                                body.number("bandwidth").orElse(0L))));
     }
 
     CompletableFuture<Reply> resize(Call call) {
@@ -72,8 +76,15 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     }
 
     CompletableFuture<Reply> allow(Call call) {
-        JsonFields body =
-                call.json("host", "read_only", "secret", "target_secret", "tls_keys", "allow_plain_text", "addresses");
+        JsonFields body = call.json(
+                "host",
+                "read_only",
+                "exclusive",
+                "secret",
+                "target_secret",
+                "tls_keys",
+                "allow_plain_text",
+                "addresses");
         Secret host = secretIn(body, "secret");
         Secret target = secretIn(body, "target_secret");
         if (host == null && target != null) {
@@ -88,6 +99,7 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
                         call.volume(),
                         hostIn(body),
                         body.flag("read_only"),
+                        body.flag("exclusive"),
                         new SecurityChange(
                                 host == null ? null : new Credentials(host, target, null, null),
                                 body.has("tls_keys")
@@ -133,7 +145,8 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     }
 
     CompletableFuture<Reply> deny(Call call) {
-        return submit(call, new VolumeRequest.Deny(call.volume(), hostIn(call.json("host"))));
+        JsonFields body = call.json("host", "forget");
+        return submit(call, new VolumeRequest.Deny(call.volume(), hostIn(body), body.flag("forget")));
     }
 
     CompletableFuture<Reply> move(Call call) {
@@ -147,7 +160,7 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     }
 
     CompletableFuture<Reply> delete(Call call) {
-        return submit(call, new VolumeRequest.Delete(call.volume(), call.flag("force")));
+        return submit(call, new VolumeRequest.Delete(call.volume(), call.flag("force"), call.flag("keep_snapshots")));
     }
 
     CompletableFuture<Reply> snapshot(Call call) {

@@ -77,7 +77,11 @@ record QueryRoutes(VolumeDirectory directory, SnapshotReader snapshots, Views vi
                 .iterator();
         List<SnapshotInfo> page = new ArrayList<>();
         while (page.size() < call.limit() && volumes.hasNext()) {
-            page.addAll(volumes.next());
+            volumes.next().stream()
+                    .filter(each -> call.text("name")
+                            .map(each.snapshot().name()::equals)
+                            .orElse(true))
+                    .forEach(page::add);
         }
         return Reply.ok(Views.object(
                 "snapshots",

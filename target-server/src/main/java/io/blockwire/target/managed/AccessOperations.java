@@ -27,6 +27,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -73,6 +74,9 @@ final class AccessOperations {
             if (stored.isLockedFor(JobKind.ROLLBACK) || stored.isLockedFor(JobKind.DELETE)) {
                 throw RecordLock.busy(stored);
             }
+            if (request.exclusive()) {
+                requireNoOtherHost(stored.volume(), names);
+            }
             Map<String, Grant> grants = new LinkedHashMap<>();
             stored.volume().grants().forEach(grant -> grants.put(grant.host(), grant));
             names.stream()
@@ -93,6 +97,17 @@ final class AccessOperations {
             return stored.volume().withGrants(List.copyOf(grants.values()));
         });
         return context.resultFor(request.volume(), changed);
+    }
+
+    private static void requireNoOtherHost(VolumeRecord volume, Set<String> names) {
+        volume.allowed().stream()
+                .filter(grant -> !names.contains(grant.host()))
+                .findFirst()
+                .ifPresent(other -> {
+                    throw new TargetException(
+                            ErrorCode.IN_USE,
+                            "volume " + volume.name() + " admits " + other.host() + "; deny that host first");
+                });
     }
 
     /** Refuses to restrict a host under one of its names, because it could still connect under the other. */
@@ -182,7 +197,12 @@ final class AccessOperations {
             if (named.isEmpty() && tables.isEmpty()) {
                 throw unknownHost(request.host());
             }
-            return stored.volume().deny(grant -> names.contains(grant.host()) || tables.contains(grant.table()));
+            Predicate<Grant> isHost = grant -> names.contains(grant.host()) || tables.contains(grant.table());
+            Predicate<Grant> isForgotten = isHost.and(grant -> request.forget()
+                    && grant.securityOwner().equals(context.caller().name()));
+            return stored.volume()
+                    .withGrants(grants.stream().filter(isForgotten.negate()).toList())
+                    .deny(isHost);
         });
         return context.resultFor(request.volume(), changed);
     }

@@ -3,6 +3,7 @@ package io.blockwire.target.managed;
 import static java.util.Objects.requireNonNull;
 
 import io.blockwire.target.config.Limits;
+import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.copy.LiveCopy;
 import io.blockwire.target.copy.Waits;
@@ -58,7 +59,8 @@ final class CreateOperation {
         JobContext.checkMultiple(size, source.blockSize);
         String image = storage.engine.newImageName(request.volume());
         VolumeRecord planned = VolumeRecord.planned(
-                request.volume(), VolumeRecord.Origin.fresh(source.blockSize, request.from()), size);
+                        request.volume(), VolumeRecord.Origin.fresh(source.blockSize, request.from()), size)
+                .withRate(request.rate());
         checkName(storage);
         try (RecordLock lock = RecordLock.acquire(
                 context.registry(),
@@ -86,7 +88,13 @@ final class CreateOperation {
         VolumeRecord volume = existing.volume();
         if (!volume.name().equals(request.volume())) {
             throw ExportNames.taken(request.volume());
-        } else if ((request.size() != 0 && request.size() != volume.size())
+        } else if (!volume.hasImage()) {
+            throw new TargetException(
+                    ErrorCode.NAME_TAKEN,
+                    "the deleted volume " + volume.name()
+                            + " still has snapshots; delete them, or choose another name");
+        } else if (!(request.rate().equals(Rate.NONE) || request.rate().equals(volume.rate()))
+                || (request.size() != 0 && request.size() != volume.size())
                 || (request.blockSize() != 0 && request.blockSize() != volume.blockSize())
                 || !(request.storage().isEmpty()
                         || request.storage().equals(existing.storage().name()))
@@ -94,7 +102,7 @@ final class CreateOperation {
             throw new TargetException(
                     ErrorCode.NAME_TAKEN,
                     "volume " + volume.name()
-                            + " exists, with another size, block size, storage or source; choose another name");
+                            + " exists, with another size, block size, storage, source or limit; choose another name");
         }
         return context.resultFor(request.volume(), false);
     }

@@ -45,12 +45,14 @@ final class ImageOperations {
     }
 
     Job.Result delete(VolumeRequest.Delete request) {
-        Optional<Located> found = context.directory().findManaged(context.caller(), request.volume());
+        Optional<Located> found = context.directory()
+                .findManaged(context.caller(), request.volume())
+                .filter(each -> each.hasImage() || !request.keepSnapshots());
         if (found.isPresent()) {
             try (RecordLock lock = context.lock(found.get())) {
                 lock.commit(volume -> {
                     checkNoHosts(volume, request.force(), "deny them first, or delete it with --force");
-                    return volume.gone();
+                    return volume.gone().withSnapshots(request.keepSnapshots() ? volume.snapshots() : List.of());
                 });
             }
         }

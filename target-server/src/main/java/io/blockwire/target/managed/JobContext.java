@@ -39,7 +39,12 @@ record JobContext(Job job, VolumeRegistry registry, VolumeDirectory directory, S
     Job.Result resultFor(String name, boolean changed) {
         publish(VolumeNames.keyOf(name));
         return Job.Result.of(
-                changed, directory.find(caller(), name).map(directory::describe).orElse(null));
+                changed,
+                directory
+                        .find(caller(), name)
+                        .filter(Located::hasImage)
+                        .map(directory::describe)
+                        .orElse(null));
     }
 
     static void checkMultiple(long size, int blockSize) {

@@ -6,6 +6,10 @@ record Located(StorageState storage, StoredVolume stored) {
         return stored.volume();
     }
 
+    boolean hasImage() {
+        return volume().hasImage();
+    }
+
     String key() {
         return VolumeNames.keyOf(volume().name());
     }

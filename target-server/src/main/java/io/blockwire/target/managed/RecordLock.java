@@ -83,6 +83,7 @@ final class RecordLock implements Resource {
                 job,
                 operation,
                 found -> found.filter(stored -> stored.volume().exists()
+                                && stored.volume().hasImage() == volume.hasImage()
                                 && stored.volume()
                                         .identity()
                                         .equals(volume.volume().identity()))
@@ -326,12 +327,13 @@ final class RecordLock implements Resource {
         update(storage, key, lock, before -> before.withLeftovers(Set.of()).withLock(null));
     }
 
-    /** Returns the RBD images that a rollback may have replaced, and that are kept only for their snapshots. */
+    /** Returns the RBD images that a rollback or a deletion may have left, and that are kept only for their snapshots. */
     private static List<String> imagesToEmpty(StorageState storage, VolumeRecord volume, StoredVolume.Lock lock) {
-        boolean mayBeRollback = lock.operation() == JobKind.ROLLBACK || lock.operation() == JobKind.RECOVER;
+        boolean mayHaveLeftImage =
+                Set.of(JobKind.ROLLBACK, JobKind.DELETE, JobKind.RECOVER).contains(lock.operation());
         return volume.snapshots().stream()
                 .map(snapshot -> snapshot.image().image())
-                .filter(image -> mayBeRollback && storage.ceph().isPresent() && !image.equals(volume.image()))
+                .filter(image -> mayHaveLeftImage && storage.ceph().isPresent() && !image.equals(volume.image()))
                 .distinct()
                 .toList();
     }

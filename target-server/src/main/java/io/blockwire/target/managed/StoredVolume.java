@@ -116,9 +116,9 @@ record StoredVolume(
         return volume.hasImage() || (pending != null && pending.next.hasImage());
     }
 
-    /** Returns whether the volume exists in this storage, or is being created in it or moved into it. */
+    /** Returns whether the volume or its snapshots exist in this storage, or it is being created in it or moved into it. */
     boolean ownsName() {
-        return mayHaveImage() || (lock != null && volume.size() > 0);
+        return volume.exists() || mayHaveImage() || (lock != null && volume.size() > 0);
     }
 
     /** Returns the bytes that count towards the storage's limit on overcommit. */

@@ -143,7 +143,7 @@ public final class VolumeDirectory {
         return find(caller, name).orElseThrow(() -> notFound(caller, name));
     }
 
-    /** Finds a managed volume. Throws for a configured volume, which the API cannot change. */
+    /** Finds a managed volume, or the snapshots that a deleted one has left. Throws for a configured volume, which the API cannot change. */
     Optional<Located> findManaged(ApiToken caller, String name) {
         Optional<Located> found = VolumeNames.isConfigured(name) ? Optional.empty() : find(caller, name);
         if (found.isEmpty()
@@ -160,7 +160,7 @@ public final class VolumeDirectory {
     }
 
     Located requireManaged(ApiToken caller, String name) {
-        return findManaged(caller, name).orElseThrow(() -> notFound(caller, name));
+        return findManaged(caller, name).filter(Located::hasImage).orElseThrow(() -> notFound(caller, name));
     }
 
     private TargetException notFound(ApiToken caller, String name) {
@@ -185,7 +185,7 @@ public final class VolumeDirectory {
                         ? configuredVolumes(caller)
                                 .filter(volume -> volume.name().equals(name))
                                 .findFirst()
-                        : find(caller, name).map(this::describe))
+                        : find(caller, name).filter(Located::hasImage).map(this::describe))
                 .orElseThrow(() -> notFound(caller, name));
     }
 
@@ -212,9 +212,9 @@ public final class VolumeDirectory {
         String from = keyAfter(after);
         return Stream.concat(
                         registry.served().tailMap(from, false).keySet().stream()
-                                .flatMap(
-                                        key -> cachedByKey(caller, key)
-                                                .filter(found -> found.volume().hasImage())
+                                .flatMap(key ->
+                                        cachedByKey(caller, key)
+                                                .filter(Located::hasImage)
                                                 .map(this::describe)
                                                 .stream()),
                         configuredVolumes(caller))
@@ -241,7 +241,8 @@ public final class VolumeDirectory {
                 .distinct()
                 .sorted()
                 .flatMap(key -> cachedByKey(caller, key).stream())
-                .filter(found -> (caller.admin() || found.volume().hasImage())
+                .filter(found -> (caller.admin()
+                                || !VolumeNames.isConfigured(found.volume().name()))
                         && !found.volume().snapshots().isEmpty())
                 .map(found -> snapshotsOf(found).toList());
     }

@@ -26,6 +26,10 @@ public sealed interface VolumeRequest {
         InputException.checkRange("the size", size, 1, Limits.VOLUME_BYTES);
     }
 
+    private static void checkIops(long iops) {
+        InputException.checkRange("the IOPS limit", iops, 0, Limits.MAX_IOPS);
+    }
+
     private static void checkBandwidth(long bandwidth) {
         if (bandwidth != 0) {
             InputException.checkRange(
@@ -40,10 +44,14 @@ public sealed interface VolumeRequest {
      * @param storage empty for the source's storage, or else the default storage
      * @param blockSize 0 for that of the source, or else 512
      * @param from {@code VOLUME} or {@code VOLUME@SNAPSHOT} for a clone, and otherwise empty
+     * @param rate its limits
      */
-    record Create(String volume, long size, String storage, int blockSize, String from) implements VolumeRequest {
+    record Create(String volume, long size, String storage, int blockSize, String from, Rate rate)
+            implements VolumeRequest {
         public Create {
             Export.checkName(volume);
+            checkIops(rate.iops());
+            checkBandwidth(rate.bandwidth());
             if (from.isEmpty() && size == 0) {
                 throw new InputException("give the volume a size, or a source to clone");
             } else if (size != 0) {
@@ -92,7 +100,7 @@ public sealed interface VolumeRequest {
             String volume, @Nullable Long iops, @Nullable Long bandwidth) implements VolumeRequest {
         public Limit {
             VolumeNames.check(volume);
-            InputException.checkRange("the IOPS limit", Objects.requireNonNullElse(iops, 0L), 0, Limits.MAX_IOPS);
+            checkIops(Objects.requireNonNullElse(iops, 0L));
             checkBandwidth(Objects.requireNonNullElse(bandwidth, 0L));
         }
 
@@ -118,9 +126,11 @@ public sealed interface VolumeRequest {
      * Admits a host.
      *
      * @param host an NQN, an IQN, or the name of a {@code [host.NAME]} table
+     * @param exclusive whether to fail if the volume admits another host
      * @param change the change of what the host needs for this volume
      */
-    record Allow(String volume, String host, boolean readOnly, SecurityChange change) implements VolumeRequest {
+    record Allow(String volume, String host, boolean readOnly, boolean exclusive, SecurityChange change)
+            implements VolumeRequest {
         public Allow {
             VolumeNames.check(volume);
         }
@@ -136,8 +146,12 @@ public sealed interface VolumeRequest {
         }
     }
 
-    /** Stops admitting a host, and waits until its writes have ended on every gateway. */
-    record Deny(String volume, String host) implements VolumeRequest {
+    /**
+     * Stops admitting a host, and waits until its writes have ended on every gateway.
+     *
+     * @param forget whether to drop the secret, keys and addresses that the caller has set for the host on this volume
+     */
+    record Deny(String volume, String host, boolean forget) implements VolumeRequest {
         public Deny {
             VolumeNames.check(volume);
         }
@@ -172,8 +186,8 @@ public sealed interface VolumeRequest {
         }
     }
 
-    /** Deletes a volume and its snapshots. It takes {@code force} if the volume admits any host. */
-    record Delete(String volume, boolean force) implements VolumeRequest {
+    /** Deletes a volume and, unless they are kept, its snapshots. It takes {@code force} if it admits any host. */
+    record Delete(String volume, boolean force, boolean keepSnapshots) implements VolumeRequest {
         public Delete {
             VolumeNames.check(volume);
         }
@@ -185,7 +199,8 @@ public sealed interface VolumeRequest {
 
         @Override
         public String toString() {
-            return "delete volume " + volume + (force ? ", by force" : "");
+            return "delete volume " + volume + (force ? ", by force" : "")
+                    + (keepSnapshots ? ", keeping its snapshots" : "");
         }
     }
 

@@ -80,6 +80,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/volume"
         - $ref: "#/components/parameters/force"
+        - $ref: "#/components/parameters/keepSnapshots"
         - $ref: "#/components/parameters/wait"
       responses:
         "200": {$ref: "#/components/responses/Done"}
@@ -132,7 +133,8 @@ paths:
       operationId: denyHost
       summary: Stop admitting a host
       description: >
-        The job is done when the host's writes have ended on every gateway.
+        The job is done when the writes of all hosts that the volume no longer admits have ended on every gateway. It
+        waits for that even if the volume did not admit this host.
       parameters:
         - $ref: "#/components/parameters/volume"
         - $ref: "#/components/parameters/wait"
@@ -165,6 +167,7 @@ paths:
         A page has all snapshots of each volume that it reaches, so it may exceed the limit.
       parameters:
         - $ref: "#/components/parameters/ofVolume"
+        - $ref: "#/components/parameters/named"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
       responses:
@@ -374,6 +377,16 @@ components:
       in: query
       description: Delete the volume even if it admits hosts.
       schema: {type: boolean, default: false}
+    keepSnapshots:
+      name: keep_snapshots
+      in: query
+      description: Keep the volume's snapshots. The volume's name stays taken until the last of them is deleted.
+      schema: {type: boolean, default: false}
+    named:
+      name: name
+      in: query
+      description: Only the snapshots of this name.
+      schema: {type: string}
     storage:
       name: storage
       in: query
@@ -700,6 +713,8 @@ components:
           description: By default the source's, the token's only storage, or the one named default.
         block_size: {type: integer, description: "512 or 4096. A clone has its source's."}
         from: {type: string, description: "VOLUME or VOLUME@SNAPSHOT, for a clone."}
+        iops: {type: integer, format: int64, description: "Its limit, in commands per second."}
+        bandwidth: {type: integer, format: int64, description: "Its limit, in bytes per second."}
     ResizeRequest:
       type: object
       additionalProperties: false
@@ -719,6 +734,7 @@ components:
       properties:
         host: {type: string, description: "An NQN, an IQN or the name of a host table."}
         read_only: {type: boolean}
+        exclusive: {type: boolean, description: "Fail with in_use if the volume admits another host."}
         secret: {type: string, description: "The DH-HMAC-CHAP key or CHAP password that the host must have."}
         target_secret: {type: string, description: "The one with which the target authenticates to the host."}
         tls_keys:
@@ -744,6 +760,9 @@ components:
       required: [host]
       properties:
         host: {type: string}
+        forget:
+          type: boolean
+          description: Drop the secret, TLS keys and addresses that this token has set for the host on this volume.
     MoveRequest:
       type: object
       additionalProperties: false

@@ -202,8 +202,13 @@ public final class VolumeCommand {
     void delete(
             @Parameters(paramLabel = "NAME", description = "A volume.") String name,
             @Option(names = "--force", description = "Delete it even if it admits hosts.") boolean force,
+            @Option(names = "--keep-snapshots", description = "Keep its snapshots, which can still be cloned.")
+                    boolean keepSnapshots,
             @Mixin ApiOptions api) {
-        delete(api, Arguments.volumePath(name) + "?force=" + force, "volume " + name);
+        delete(
+                api,
+                Arguments.volumePath(name) + "?force=" + force + "&keep_snapshots=" + keepSnapshots,
+                "volume " + name);
     }
 
     /** Deletes a volume or snapshot. It is no error if there is none, so that the command can be repeated. */

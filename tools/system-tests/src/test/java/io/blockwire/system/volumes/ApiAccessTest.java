@@ -140,6 +140,30 @@ class ApiAccessTest extends ManagedVolumeTestBase {
     }
 
     @Test
+    void onlyTheTokenThatSetASecretCanHaveItForgotten() throws IOException {
+        start(tokens());
+        api.change("PUT", "volumes/db", IN_A);
+        target.as("first").post("volumes/db/allow", withSecret(Secrets.HOST));
+        String forget = HOST.replace("}", ", 'forget': true}");
+        target.as("also").post("volumes/db/deny", forget);
+        assertThat(api.allow("db").at("/hosts/0/needs_secret").asBoolean()).isTrue();
+        assertThat(target.as("first").post("volumes/db/deny", forget).at("/volume/hosts"))
+                .isEmpty();
+        assertThat(folder.resolve("state/storage@a@db.record")).content().doesNotContain("DHHC");
+    }
+
+    @Test
+    void anExclusiveHostIsAllowedOnlyAsTheOnlyOne() {
+        start(tokens());
+        api.createAndAllow("db", IN_A);
+        String second = "{'host': 'nqn.2026-12.com.example:second', 'exclusive': true}";
+        assertError(api.send("POST", "volumes/db/allow", second), 409, "in_use", TargetFolder.HOST);
+        api.deny("db");
+        api.post("volumes/db/allow", second);
+        assertThat(api.post("volumes/db/allow", second).at("/volume/hosts")).hasSize(1);
+    }
+
+    @Test
     void onlyTheTokenThatSetASecretChangesItAndNothingShowsIt() throws IOException {
         start(tokens());
         api.change("PUT", "volumes/db", IN_A);

@@ -96,6 +96,43 @@ abstract class StorageContract {
     }
 
     @Test
+    void keptSnapshotsOutliveTheirVolumeAndHoldItsName() throws IOException {
+        api.createAndAllow("db", IN_MAIN);
+        byte[] data = random(4 * MIB, 20);
+        target.write("db", 0, data);
+        api.snapshot("first", "db");
+        api.snapshot("second", "db");
+        target.write("db", 0, random(MIB, 21));
+
+        target.require("volume delete db --force --keep-snapshots");
+        restart();
+
+        assertThat(api.change("DELETE", "volumes/db?keep_snapshots=true", "")
+                        .path("changed")
+                        .asBoolean())
+                .isFalse();
+        assertThat(api.get("volumes").path("volumes")).isEmpty();
+        assertThat(api.get("storages").findValuesAsText("provisioned_bytes")).containsOnly("0");
+        assertThat(api.get("snapshots?name=first").findValuesAsText("volume")).containsExactly("db");
+        assertThat(Stream.of(
+                        api.send("GET", "volumes/db", ""),
+                        api.send("POST", "volumes/db/allow", ManagedVolumeTestBase.HOST),
+                        api.send("POST", "volumes/db/resize", "{'size_bytes': 8388608}"),
+                        api.send("POST", "volumes/db/move", "{'to': 'other'}"),
+                        api.send("POST", "volumes/db/snapshots/first/rollback", "{}"),
+                        api.send("POST", "snapshots", CheckedApi.snapshotsBody("third", "db")),
+                        api.send("PUT", "volumes/copy", "{'from': 'db'}")))
+                .extracting(CheckedApi.Response::code)
+                .containsOnly("not_found");
+        assertThat(api.send("PUT", "volumes/db", IN_MAIN).message()).contains("still has snapshots");
+        api.change("DELETE", "volumes/db/snapshots/second", "");
+        api.createAndAllow("restored", "{'from': 'db@first'}");
+        api.change("DELETE", "volumes/db/snapshots/first", "");
+        assertSame(target.dataOf("restored"), data);
+        api.change("PUT", "volumes/db", IN_MAIN);
+    }
+
+    @Test
     void aVolumeAdmitsOnlyAllowedHostsAndGrowsInUse() throws IOException {
         assertThat(api.change("PUT", "volumes/db", IN_MAIN).path("changed").asBoolean())
                 .isTrue();
