@@ -22,6 +22,7 @@
     <module>target-server</module>
     <module>initiator</module>
     <module>tools</module>
+    <module>tools/csi</module>
     <module>tools/benchmarks</module>
     <module>tools/system-tests</module>
   </modules>
@@ -77,6 +78,11 @@
         <version>2.0.20</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>info.picocli</groupId>
+        <artifactId>picocli</artifactId>
+        <version>4.7.7</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -350,7 +356,7 @@
                   <compilerArgs combine.children="append">
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/protocol/bindings/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.blockwire -XepOpt:NullAway:UnannotatedSubPackages=io.blockwire.bindings -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/(protocol/bindings|generated-sources)/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.blockwire -XepOpt:NullAway:UnannotatedSubPackages=io.blockwire.bindings,io.blockwire.csi.spec -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

@@ -68,6 +68,24 @@ fetch_libiscsi() (
   rm -r "$1/apt"
 )
 
+# unpack_trixie DIR ARCHITECTURE PACKAGE...: unpacks Debian 13's packages and their dependencies into a new DIR, and lists
+# them in DIR/var/lib/dpkg/status. Python is left out: xfsprogs depends on it, but only for xfs_scrub_all.
+unpack_trixie() (
+  root=$1 architecture=$2
+  shift 2
+  rm -rf "$root"
+  use_private_apt "$root/apt" trixie "$architecture"
+  printf 'Package: %s\nStatus: install ok installed\nVersion: 3\nArchitecture: %s\nMulti-Arch: allowed\n\n' \
+    python3 "$architecture" python3-dbus "$architecture" >"$root/apt/status"
+  apt-get install -qq -y --download-only --no-install-recommends -o "Dir::State::status=$root/apt/status" "$@" >/dev/null
+  mkdir -p "$root/var/lib/dpkg"
+  for deb in "$root"/apt/archives/*.deb; do
+    dpkg-deb -x "$deb" "$root"
+    printf '%s\nStatus: install ok installed\n\n' "$(dpkg-deb --field "$deb")" >>"$root/var/lib/dpkg/status"
+  done
+  rm -r "$root/apt"
+)
+
 # fetch_trixie_root DIR ARCHITECTURE PACKAGE...: unpacks Debian 13's packages and their dependencies, unless DIR has them
 # already.
 fetch_trixie_root() (
@@ -75,11 +93,7 @@ fetch_trixie_root() (
   shift 2
   [[ $(cat "$root/packages" 2>/dev/null) != "$*" ]] || exit 0
   echo "Fetching Debian 13's $* for $architecture"
-  rm -rf "$root"
-  use_private_apt "$root/apt" trixie "$architecture"
-  apt-get install -qq -y --download-only --no-install-recommends "$@" >/dev/null
-  for deb in "$root"/apt/archives/*.deb; do dpkg-deb -x "$deb" "$root"; done
-  rm -r "$root/apt"
+  unpack_trixie "$root" "$architecture" "$@"
   ln -s usr/lib "$root/lib"
   # The host's kernel follows a link, so an absolute one would lead out of the folder.
   find "$root" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
@@ -87,3 +101,14 @@ fetch_trixie_root() (
   done
   echo "$*" >"$root/packages"
 )
+
+# fetch_kubernetes DIR: installs Kubernetes, etcd, Helm and grpcurl from conda-forge into DIR/bin, unless they are there.
+fetch_kubernetes() {
+  [[ ! -f $1/complete ]] || return 0
+  command -v micromamba >/dev/null || die "the Kubernetes tests need micromamba, to install from conda-forge"
+  echo "Fetching Kubernetes"
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
+    kubernetes-{server,node,client}=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 grpcurl >/dev/null
+  touch "$1/complete"
+}

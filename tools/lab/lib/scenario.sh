@@ -12,6 +12,10 @@ source "$ROOT/tools/lab/lib/disks.sh"
 source "$ROOT/tools/lab/lib/iscsi.sh"
 # shellcheck source=tls.sh
 source "$ROOT/tools/lab/lib/tls.sh"
+# shellcheck source=csi.sh
+source "$ROOT/tools/lab/lib/csi.sh"
+# shellcheck source=kubernetes.sh
+source "$ROOT/tools/lab/lib/kubernetes.sh"
 
 # defer COMMAND...: runs the command when the scenario ends. Deferred commands run in reverse order.
 defer() {

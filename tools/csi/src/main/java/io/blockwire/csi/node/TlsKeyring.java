@@ -1,0 +1,57 @@
+package io.blockwire.csi.node;
+
+import io.blockwire.csi.model.HostIdentity;
+import io.blockwire.csi.model.Names;
+import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.text.SafeText;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps each publication's TLS key in the kernel's keyring, where the node's tlshd finds it. Stateless. */
+final class TlsKeyring {
+    private static final Logger LOG = LoggerFactory.getLogger(TlsKeyring.class);
+
+    /** A key's identity in /proc/keys: its version, host, subsystem and digest. */
+    private static final Pattern IDENTITY = Pattern.compile(" psk +(NVMe1R0[12] (\\S+) (\\S+) [A-Za-z0-9+/=]+)");
+
+    private TlsKeyring() {}
+
+    static void insert(String volumeId, HostIdentity host, TlsKey key) {
+        // Inserting a key again would revoke the one that the other paths reconnect with.
+        if (identitiesOf(volumeId).noneMatch(identity -> identity.contains(host.nqn()))) {
+            String _ = Programs.require(
+                    "nvme",
+                    "check-tls-key",
+                    "--insert",
+                    "--identity=1",
+                    "--keydata=" + key.reveal(),
+                    "--hostnqn=" + host.nqn(),
+                    "--subsysnqn=" + Names.subsystemOf(volumeId));
+        }
+    }
+
+    /** Revokes the keys of all of the volume's publications. One that stays admits nobody after its unpublication. */
+    static void revokeAll(String volumeId) {
+        identitiesOf(volumeId)
+                .map(identity -> Programs.run("nvme", "tls-key", "--revoke=" + identity))
+                .filter(result -> result.status() != 0)
+                .forEach(result -> LOG.warn(
+                        "a TLS key of volume {} stays in the keyring: {}",
+                        volumeId,
+                        SafeText.printable(result.failure())));
+    }
+
+    /** The kernel lists a revoked key with the flag R, until it removes it. */
+    private static Stream<String> identitiesOf(String volumeId) {
+        return Sysfs.read(Path.of("/proc/keys"))
+                .lines()
+                .filter(line -> line.contains(" I-"))
+                .flatMap(line -> IDENTITY.matcher(line).results())
+                .filter(key -> HostIdentity.parse(key.group(2)).isPresent()
+                        && key.group(3).equals(Names.subsystemOf(volumeId)))
+                .map(key -> key.group(1));
+    }
+}
