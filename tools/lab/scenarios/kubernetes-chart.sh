@@ -61,7 +61,6 @@ run_container() {
   mapfile -t command < <(entry_point "$image" && jq -r '.args[]' <<<"$container")
   start_program "$1" ctr run --rm --net-host --read-only --cgroup '' --cpu-shares 0 --env XDG_STATE_HOME=/data "${mounts[@]}" \
     "$image" "$1" "${command[@]}"
-  defer ctr tasks delete --force "$1"
 }
 
 entry_point() {

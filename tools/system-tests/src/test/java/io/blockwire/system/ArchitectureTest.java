@@ -26,7 +26,8 @@ class ArchitectureTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(location -> !location.contains("test-classes")
                     && !location.contains("-tests.jar")
-                    && !location.contains("/bindings/"))
+                    && !location.contains("/bindings/")
+                    && !location.contains("/csi/spec/"))
             .importPackages("io.blockwire");
 
     /** The layers of the I/O path, from the top. A package may use only the layers below its own. */
@@ -77,6 +78,9 @@ class ArchitectureTest {
         forbid("io.blockwire.initiator..", "io.blockwire.target..");
         only("io.blockwire.tools..", "io.blockwire.tools..");
         only("io.blockwire.fabric..", "io.blockwire.bindings..");
+        only("io.blockwire.csi..", "io.blockwire.csi..", "io.grpc..");
+        forbid("io.blockwire.csi..", "io.blockwire.fabric..", "io.blockwire.target..", "io.blockwire.initiator..");
+        forbid("io.blockwire.csi.node..", "io.blockwire.csi.api..");
     }
 
     @Test

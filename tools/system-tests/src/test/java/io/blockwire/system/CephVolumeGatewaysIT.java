@@ -2,18 +2,23 @@ package io.blockwire.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blockwire.csi.model.Publication;
 import io.blockwire.fabric.testing.CephTestCluster;
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.initiator.BlockDevice;
+import io.blockwire.initiator.Initiator;
+import io.blockwire.system.volumes.CsiController;
 import io.blockwire.system.volumes.OperationCycle;
 import io.blockwire.system.volumes.OrderedWrites;
 import io.blockwire.system.volumes.TargetFolder;
 import io.blockwire.system.volumes.VolumeInventory;
 import io.blockwire.target.testing.TargetFixture;
+import io.grpc.Status;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -126,6 +131,72 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
     }
 
     @Test
+    void theCsiDriverMovesAVolumeOffANodeThatWritesThroughAFrozenGateway() throws Exception {
+        Gateway a = gateway("a", "");
+        Gateway b = gateway("b", "");
+        CsiController csi = processes.add(new CsiController(
+                a.home(), "admin", "prod", a.daemon().apiUrl(), b.daemon().apiUrl()));
+        String storage = "parameters { key: 'storage' value: 'pool' }";
+        CsiController.assertFails(
+                () -> csi.create("db", 4, storage.replace("pool", "local")),
+                Status.Code.INVALID_ARGUMENT,
+                "is a folder");
+        String id = csi.create("db", 4, storage).getVolumeId();
+        Publication first = csi.publish(id, "first");
+        assertThat(first.connect().addresses())
+                .map(Object::toString)
+                .containsExactly(
+                        a.daemon().addresses().getFirst(),
+                        b.daemon().addresses().getFirst());
+        AtomicLong written = new AtomicLong();
+        byte[] data = RdmaProviderFixture.randomBytes(4096, 1);
+        try (ExecutorService thread = Executors.newSingleThreadExecutor();
+                Initiator node = Initiator.builder()
+                        .hostNqn(first.host().nqn())
+                        .timeout(Duration.ofSeconds(20))
+                        .build();
+                BlockDevice db = node.open(b.uriOf(id))) {
+            countUntilFailure(thread, db, written);
+            waitUntil(() -> written.get() > 10);
+            signal(b, "STOP");
+            processes.defer(b::kill);
+            csi.unpublish(id, "first");
+            try (BlockDevice moved = csi.open(id, csi.publish(id, "second"))) {
+                moved.write(0, data);
+            }
+            signal(b, "CONT"); // it still has the first node's write
+        }
+        assertThat(VolumeInventory.dataOf(a.api().get("volumes/" + id))).startsWith(data);
+
+        // The driver goes on through the other gateway, but cannot tell that a volume is gone.
+        waitUntil(() -> b.api()
+                .send("GET", "volumes/" + id, "")
+                .json()
+                .path("state")
+                .asText()
+                .equals("online"));
+        a.daemon().process().destroy();
+        a.daemon().process().waitFor();
+        csi.unpublish(id, "second");
+        csi.delete(id);
+        CsiController.assertFails(
+                () -> csi.delete(id), Status.Code.UNAVAILABLE, a.daemon().apiUrl());
+        assertThat(VolumeInventory.imagesIn(ceph)).isEmpty();
+        b.daemon().process().destroy();
+        b.daemon().process().waitFor();
+    }
+
+    private void signal(Gateway gateway, String name) throws Exception {
+        assertThat(run(processBuilder(Stream.of(
+                                "bash",
+                                "-c",
+                                "kill -" + name + " "
+                                        + gateway.daemon().process().pid())))
+                        .status())
+                .isZero();
+    }
+
+    @Test
     void aDenyFencesAFrozenGatewayAndTheSurvivorUndoesItsMove() throws Exception {
         Gateway a = gateway("a", "");
         Gateway b = gateway("b", "");
@@ -135,12 +206,7 @@ class CephVolumeGatewaysIT extends ManagedVolumeDaemonTestBase {
         }
         String job = b.api().start("POST", "volumes/db/move", "{'to': 'local', 'bandwidth': 65536}");
         waitUntil(() -> b.api().get("jobs/" + job).path("done_bytes").asLong() > 0);
-        assertThat(run(processBuilder(Stream.of(
-                                "bash",
-                                "-c",
-                                "kill -STOP " + b.daemon().process().pid())))
-                        .status())
-                .isZero();
+        signal(b, "STOP");
         processes.defer(b::kill);
         assertThat(a.api().deny("db").path("hosts")).isEmpty();
         assertThat(log()).contains("fenc");
