@@ -34,7 +34,8 @@ storageClass:
   # A Secret in the release's namespace, with any of hostSecret, targetSecret and tlsKey.
   secret: ""
 
-# The Secrets that StorageClasses of your own name. The driver may read only these, and storageClass.secret.
+# The Secrets that StorageClasses of your own name, and those that earlier volumes still name. The driver may read only
+# these, and storageClass.secret.
 otherSecrets: []
 
 # It is left out, with the snapshotter, if the cluster does not have the VolumeSnapshot API.
@@ -48,6 +49,8 @@ controller:
   replicas: 2
   # Reports an offline volume as an event of its claim. This sidecar may list all pods and nodes.
   healthMonitor: false
+  # Set both priority classes to "" if the cluster allows them only in kube-system, as GKE does.
+  priorityClassName: system-cluster-critical
   nodeSelector: {}
   tolerations: []
   resources:
@@ -57,6 +60,8 @@ node:
   kubeletDir: /var/lib/kubelet
   # Runs tlshd, which TLS needs on each node. Leave it off if the nodes run their own.
   tlshd: false
+  # The target inside the cluster has it too.
+  priorityClassName: system-node-critical
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
   resources:

@@ -131,6 +131,15 @@ take_down() {
   detach_volume "$1"
 }
 
+# Detaches a mounted volume by force, as Kubernetes does when it takes the node for dead. A write must then fail instead
+# of waiting for ever, and the node must be able to clean up.
+check_forced_detachment() {
+  bring_up "$1"
+  detach_volume "$1"
+  refuses 'error' dd if=/dev/zero of="$WORK/$1/late" bs=4k count=1 conv=fsync
+  take_down "$1"
+}
+
 # stats NAME JQ-FILTER
 stats() {
   on_volume NodeGetVolumeStats "$1" "\"volume_path\": \"$WORK/$1\"" | jq -r "$2"

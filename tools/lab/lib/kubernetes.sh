@@ -77,7 +77,7 @@ TOML
 
 # start_kubelet DNS-NAME: makes this machine the node n1, with a network for pods, in which DNS-NAME resolves to ADDRESS.
 start_kubelet() {
-  modprobe -a bridge veth
+  modprobe -a bridge veth loop
   mount -t cgroup2 cgroup2 /sys/fs/cgroup
   for folder in /var/lib/kubelet /var/lib/cni /var/log/pods; do mount_at tmpfs "$folder" -t tmpfs; done
   mount --make-rshared /

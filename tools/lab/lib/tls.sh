@@ -18,7 +18,7 @@ use_new_nvme_cli() {
   )
 }
 
-# Starts the daemon that does the handshakes of the kernel's host and target.
+# Starts the daemon that does the handshakes of the kernel's host and target, and sets TLSHD_PID.
 start_tlshd() {
   use_new_nvme_cli
   modprobe -a tls gcm nvme-tcp nvmet-tcp
@@ -26,7 +26,8 @@ start_tlshd() {
   echo $((10 * TIMEOUT_FACTOR)) >/sys/module/nvme_tcp/parameters/tls_handshake_timeout
   printf '[debug]\nloglevel=0\n[authenticate]\n' >"$WORK/tlshd.conf"
   exec_trixie tlshd --stderr --config "$WORK/tlshd.conf" >>"$OUT/$SCENARIO.tlshd.log" 2>&1 3>&- &
-  defer stop $!
+  TLSHD_PID=$!
+  defer stop "$TLSHD_PID"
   await 60 grep -q 'Built from' "$OUT/$SCENARIO.tlshd.log"
 }
 

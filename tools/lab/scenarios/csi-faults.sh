@@ -84,6 +84,7 @@ is_left_alone unreadable 'cannot be read'
 # A path that is down when the volume is staged is added later.
 create_volume late 32 "$EXT4" "\"addresses\": \"nvme+tcp://$LATE_ADDRESS, nvme+tcp://$ADDRESS\", \"ioQueues\": \"1\""
 bring_up late
+expect "the paths" "$(stats late .volumeCondition.message)" '1 of 2 paths to the target are up'
 ip address add "$LATE_ADDRESS/32" dev lo && defer ip address del "$LATE_ADDRESS/32" dev lo
 await 60 has_controllers late state 'live live'
 
@@ -99,6 +100,14 @@ sync -f "$WORK/late"
 sleep 5
 end_load
 take_down late
+take_down db
+
+# ext4 with errors cannot grow, but must still mount.
+debugfs -w -R 'ssv state 3' "$(image_of db)"
+on_volume ControllerExpandVolume db '"capacity_range": {"required_bytes": 67108864}'
+bring_up db
+cmp "$WORK/data" "$WORK/db/data"
+grep 'stays smaller than its disk' "$OUT/$SCENARIO.node.log"
 take_down db
 e2fsck -fn "$(image_of late)"
 report "8 kills of the plugin, 3 disks left alone, a late path, and a restart of the target under load"

@@ -35,6 +35,7 @@ take_down db
 bring_up db
 cmp "$WORK/data" "$WORK/db/data"
 take_down db
+check_forced_detachment db
 
 create_volume log 1 "$XFS" '"transport": "tcp", "ioQueues": "1"'
 bring_up log
@@ -46,6 +47,7 @@ cmp "$WORK/data" "$WORK/copy/data"
 expect_bytes copy 550
 take_down copy
 take_down log
+check_forced_detachment log
 
 # Node a writes to a raw device and to a file system, and is cut off. Its kernel holds those writes, and goes on trying
 # OLD_ADDRESS. The volumes go to node b and come back to node a, through an address that works.

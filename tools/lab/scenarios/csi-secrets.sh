@@ -43,7 +43,18 @@ await 60 has_controllers db state 'connecting connecting'
 serve_config
 await 120 has_controllers db state 'live live'
 expect "the file" "$(<"$WORK/db/file")" kept
+
+# Without tlshd the target is reachable and every handshake fails, as after a denial. The node must go on waiting.
+kill -STOP "$TLSHD_PID" && defer kill -CONT "$TLSHD_PID"
+kill_target
+serve_config
+await 60 has_logged 'has a TLS key, and connected without TLS' "$(wc -l <"$OUT/$SCENARIO.target.log")"
+sleep 3
+expect "the states" "$(controllers db state | xargs)" 'connecting connecting'
+kill -CONT "$TLSHD_PID"
+await 120 has_controllers db state 'live live'
 take_down db
+check_forced_detachment db
 expect "the count of keys" "$(keys)" 0
 if grep -F -e "${host:10:20}" -e "${target:10:20}" -e "${tls:16:20}" "$OUT/$SCENARIO".{node,controller,target}.log "$WORK"/state/*.record; then
   fail "a secret is in a log, or has stayed on the target"

@@ -78,7 +78,7 @@ csi CreateVolume "\"name\": \"db\", \"volume_capabilities\": [$EXT4]"
 expect "the published path" "$(csi ControllerPublishVolume "\"volume_id\": \"local.db\", \"node_id\": \"node:n1\",
   \"volume_capability\": $EXT4" | jq -r .publishContext.addresses)" "nvme+tcp://$ADDRESS:4420"
 ctr tasks exec --exec-id list target blockwire volume list | grep local.db
-for program in 'nvme version' 'mkfs.ext4 -V' 'mkfs.xfs -V' 'xfs_growfs -V' 'blkid -V' 'mount -V' 'modprobe -V' 'tlshd --version'; do
+for program in 'nvme version' 'mkfs.ext4 -V' 'mkfs.xfs -V' 'xfs_growfs -V' 'blkid -V' 'mount -V' 'dmesg -V' 'modprobe -V' 'tlshd --version'; do
   # shellcheck disable=SC2086 # it has two words
   ctr tasks exec --exec-id "${program% *}" controller $program
 done

@@ -7,7 +7,7 @@
 {{- /* A snapshot or clone without reflinks copies data, and a detachment waits for a stalled disk: hence the timeouts. */}}
 {{- $sidecars := dict
   "csi-provisioner" (list "--timeout=2m" "--worker-threads=32" "--kube-api-qps=50" "--kube-api-burst=100")
-  "csi-attacher" (list "--timeout=2m" "--retry-interval-max=30s")
+  "csi-attacher" (list "--timeout=2m" "--worker-threads=48" "--kube-api-qps=50" "--kube-api-burst=100" "--retry-interval-max=30s")
   "csi-resizer" (list "--timeout=2m" "--handle-volume-inuse-error=false") }}
 {{- if include "blockwire.hasSnapshots" . }}{{ $_ := set $sidecars "csi-snapshotter" (list "--timeout=2m") }}{{ end }}
 {{- if .Values.controller.healthMonitor }}{{ $_ := set $sidecars "csi-external-health-monitor-controller" (list "--list-volumes-interval=1m") }}{{ end }}
@@ -25,7 +25,7 @@ spec:
         {{- include "blockwire.selector" (list . "controller") | nindent 8 }}
     spec:
       serviceAccountName: {{ .Release.Name }}-controller
-      priorityClassName: system-cluster-critical
+      priorityClassName: {{ quote .Values.controller.priorityClassName }}
       imagePullSecrets: {{ toJson .Values.images.pullSecrets }}
       nodeSelector: {{ toJson .Values.controller.nodeSelector }}
       tolerations: {{ toJson .Values.controller.tolerations }}

@@ -5,6 +5,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 {{ include "blockwire.metadata" (list . "node") }}
 spec:
+  updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
   selector:
     matchLabels:
       {{- include "blockwire.selector" (list . "node") | nindent 6 }}
@@ -16,7 +17,7 @@ spec:
       # The kernel's connections must not end with this pod's network namespace.
       hostNetwork: true
       automountServiceAccountToken: false
-      priorityClassName: system-node-critical
+      priorityClassName: {{ quote .Values.node.priorityClassName }}
       imagePullSecrets: {{ toJson .Values.images.pullSecrets }}
       nodeSelector: {{ toJson .Values.node.nodeSelector }}
       tolerations: {{ toJson .Values.node.tolerations }}

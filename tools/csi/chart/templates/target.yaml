@@ -55,7 +55,7 @@ spec:
     spec:
       hostNetwork: true
       automountServiceAccountToken: false
-      priorityClassName: system-node-critical
+      priorityClassName: {{ quote .Values.node.priorityClassName }}
       imagePullSecrets: {{ toJson .Values.images.pullSecrets }}
       # A clean stop syncs the volumes, and waits a minute for a slow disk.
       terminationGracePeriodSeconds: 90

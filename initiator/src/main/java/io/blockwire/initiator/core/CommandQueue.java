@@ -87,6 +87,10 @@ final class CommandQueue implements Resource {
                     "the target does not admit host " + connect.hostnqn()
                             + "; allow that host on the target, or check its address and TLS key",
                     status);
+        } else if (Status.code(status) == Status.code(Status.AUTHENTICATION_REQUIRED)) {
+            throw new NvmeException(
+                    "the target does not admit host " + connect.hostnqn() + " in plain text; give it its TLS key",
+                    status);
         } else if (Status.code(status) != Status.SUCCESS) {
             throw new NvmeException("connecting to " + connect.subnqn() + " failed", status);
         } else if ((Cqe.result(cqe, 0) & Connect.SECURE_CHANNEL) != 0) {

@@ -63,7 +63,7 @@ final class Jobs {
                 return latest;
             } else if (running.values().stream()
                             .filter(other -> other.caller().name().equals(caller.name())
-                                    && isDeny(other.request()) == isDeny(request))
+                                    && quotaOf(other.request()) == quotaOf(request))
                             .count()
                     >= Limits.JOBS_PER_CALLER) {
                 throw new TargetException(
@@ -81,9 +81,9 @@ final class Jobs {
         return !Set.of(JobKind.ALLOW, JobKind.DENY, JobKind.LIMIT).contains(request.kind());
     }
 
-    /** Denials have a limit of their own, so that long copies cannot keep a caller from fencing a host. */
-    private static boolean isDeny(VolumeRequest request) {
-        return request.kind() == JobKind.DENY;
+    /** Denying and allowing each have a limit of their own, so that long copies cannot keep a caller from moving a volume between hosts. All other jobs count with creations. */
+    private static JobKind quotaOf(VolumeRequest request) {
+        return request.kind() == JobKind.DENY || request.kind() == JobKind.ALLOW ? request.kind() : JobKind.CREATE;
     }
 
     private void run(Job job) {

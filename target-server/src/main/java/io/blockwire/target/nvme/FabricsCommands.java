@@ -103,8 +103,9 @@ final class FabricsCommands {
 
     private static CommandReply replyTo(HostAccess.Denial denial) {
         return switch (denial) {
-            case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
-                CommandReply.error(Status.CONNECT_INVALID_HOST);
+            case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS -> CommandReply.error(Status.CONNECT_INVALID_HOST);
+            // A status of its own lets a host whose handshake fails find out whether it is still allowed.
+            case HOST_NEEDS_TLS, LISTENER_NEEDS_TLS -> CommandReply.error(Status.AUTHENTICATION_REQUIRED);
             case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
             case OFFLINE -> CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);
         };

@@ -45,6 +45,7 @@ class TlsTest extends TargetTestBase {
     private static final int OPTIONAL = 0;
     private static final int REQUIRED = 1;
     private static final int INVALID_HOST = 0x184;
+    private static final int AUTHENTICATION_REQUIRED = 0x191;
     private static final String NQN = Export.DEFAULT_NQN;
     private static final String LISTEN =
             "listen = ['nvme+tcp://127.0.0.1:0', {address = 'nvme+tcp://localhost:0', tls = 'Required'}]\n";
@@ -207,7 +208,7 @@ class TlsTest extends TargetTestBase {
 
     @Test
     void aHostWithAKeyIsNotAdmittedInPlainText() {
-        assertStatus(connect(queue(address(OPTIONAL)).initialise(), 0, 0xFFFF, NQN), INVALID_HOST, true);
+        assertStatus(connect(queue(address(OPTIONAL)).initialise(), 0, 0xFFFF, NQN), AUTHENTICATION_REQUIRED, true);
         expectRefusal("has a TLS key, and connected without TLS");
     }
 

@@ -132,8 +132,8 @@ public final class Gateway {
      * Sends a change of a volume's hosts, and waits for its job even if the call is cancelled. The daemon would start a
      * further job for each repetition, and behind a stalled disk those would use up the token's jobs.
      */
-    public void changeHosts(String path, Map<String, ?> body) {
-        JsonNode _ = change("POST", path, body, () -> {});
+    public JsonNode changeHosts(String path, Map<String, ?> body) {
+        return change("POST", path, body, () -> {});
     }
 
     private JsonNode change(String method, String path, Map<String, ?> body, Runnable whileRunning) {

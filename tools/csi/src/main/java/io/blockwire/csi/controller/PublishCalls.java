@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -36,11 +37,10 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
         return HostIdentity.parse(grant.path("host").asText());
     }
 
-    /** Names an allowed host for a message. */
+    /** Names an allowed host for a message. An operator needs its NQN to deny it. */
     static String describe(JsonNode grant) {
-        return identityOf(grant)
-                .map(HostIdentity::nodeId)
-                .orElse("the host " + grant.path("host").asText() + ", which the driver has not allowed");
+        return identityOf(grant).map(HostIdentity::nodeId).orElse("a host outside Kubernetes") + ", as "
+                + grant.path("host").asText();
     }
 
     ControllerPublishVolumeResponse publish(ControllerPublishVolumeRequest request) {
@@ -55,7 +55,8 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
         }
         boolean readOnly = request.getReadonly() || access.isReadOnly();
         Publication publication = locks.call(CallLocks.keyOf(id), () -> {
-            Gateways.Answer found = inventory.volume(id);
+            Gateways.Answer listed = inventory.volume(id);
+            Gateways.Answer found = hostsOf(listed, node).isEmpty() ? listed : awaitEnforced(listed);
             ConnectSettings connect = Paths.choose(
                     wanted,
                     secrets.tls() != null,
@@ -91,7 +92,6 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
                             Status.Code.ALREADY_EXISTS,
                             "the volume is already attached to " + node + ", with other access or secrets");
                 }
-                awaitEnforced(volume);
                 return host;
             }
         }
@@ -113,7 +113,7 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
         Optional.ofNullable(secrets.host()).ifPresent(secret -> body.put("secret", secret.reveal()));
         Optional.ofNullable(secrets.target()).ifPresent(secret -> body.put("target_secret", secret.reveal()));
         Optional.ofNullable(secrets.tls()).ifPresent(key -> body.put("tls_keys", List.of(key.reveal())));
-        volume.gateway().changeHosts(pathOf(volume) + "/allow", body);
+        JsonNode _ = volume.gateway().changeHosts(pathOf(volume) + "/allow", body);
         return host;
     }
 
@@ -122,28 +122,37 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
         String node = request.getNodeId();
         return locks.call(CallLocks.keyOf(request.getVolumeId()), () -> {
             inventory.findVolume(request.getVolumeId()).ifPresent(volume -> {
-                List<HostIdentity> hosts = publicationsOf(volume.json())
-                        .filter(host -> node.isEmpty() || host.nodeId().equals(node))
-                        .toList();
-                hosts.forEach(host -> deny(volume, host));
-                if (hosts.isEmpty()) {
-                    awaitEnforced(volume);
-                }
+                Consumer<Gateways.Answer> denyListed =
+                        listing -> hostsOf(listing, node).forEach(host -> deny(volume, host));
+                denyListed.accept(volume); // first, so that the node loses its access even while the disk has stalled
+                denyListed.accept(awaitEnforced(volume));
             });
             return ControllerUnpublishVolumeResponse.getDefaultInstance();
         });
     }
 
     /**
-     * Waits until the volume's list of hosts has its full effect. A host leaves the list before its writes have ended,
-     * so a call that finds an earlier call's change must still wait. Denying any host, even an unknown one, does that.
+     * Waits until the volume's list of hosts has its full effect, and returns the volume with that list. A plain GET does
+     * not suffice: a host leaves the list before its writes have ended, and a gateway that has lost Ceph shows the last list
+     * that it knew. Denying any host, even an unknown one, reads the stored list and waits for it.
      */
-    private static void awaitEnforced(Gateways.Answer volume) {
-        deny(volume, HostIdentity.fresh(HostIdentity.nodeIdOf("none")));
+    private static Gateways.Answer awaitEnforced(Gateways.Answer volume) {
+        return deny(volume, HostIdentity.fresh(HostIdentity.nodeIdOf("none")));
     }
 
-    private static void deny(Gateways.Answer volume, HostIdentity host) {
-        volume.gateway().changeHosts(pathOf(volume) + "/deny", Map.of("host", host.nqn(), "forget", true));
+    /** Returns a node's publications or, for an empty node id, all. */
+    private static List<HostIdentity> hostsOf(Gateways.Answer volume, String node) {
+        return publicationsOf(volume.json())
+                .filter(host -> node.isEmpty() || host.nodeId().equals(node))
+                .toList();
+    }
+
+    private static Gateways.Answer deny(Gateways.Answer volume, HostIdentity host) {
+        return new Gateways.Answer(
+                volume.gateway(),
+                volume.gateway()
+                        .changeHosts(pathOf(volume) + "/deny", Map.of("host", host.nqn(), "forget", true))
+                        .path("volume"));
     }
 
     private static String pathOf(Gateways.Answer volume) {

@@ -1,44 +1,36 @@
 package io.blockwire.csi.node;
 
-import io.blockwire.csi.model.CallLocks;
 import io.blockwire.csi.model.CsiException;
-import io.blockwire.csi.model.HostIdentity;
+import io.blockwire.wire.text.SafeText;
 import io.grpc.Status;
 import java.nio.file.Files;
 import java.util.List;
-import java.util.Set;
+import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.Supplier;
 
-/** Connects and disconnects volumes. The caller must hold the volume's lock. Thread-safe. */
+/** Connects and disconnects volumes. Unless a method says otherwise, the caller must hold the volume's lock. Stateless. */
 final class Attachments {
-    private static final Logger LOG = LoggerFactory.getLogger(Attachments.class);
-    private static final long RETRY_S = 20;
+    private Attachments() {}
 
-    private final CallLocks locks;
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
-            Thread.ofPlatform().daemon().factory());
-
-    /** The publications that have paths to retry. The kernel reconnects only a path that has once been connected. */
-    private final Set<HostIdentity> retrying = ConcurrentHashMap.newKeySet();
-
-    Attachments(CallLocks locks) {
-        this.locks = locks;
+    /**
+     * Starts to remove the controllers of a volume's earlier publications, which the target no longer admits. It needs no
+     * lock. Call it before taking the lock, whose holder may be waiting for their I/O.
+     */
+    static void dropEarlier(PathConnector paths) {
+        NvmeController.of(paths.volumeId()).stream()
+                .filter(controller -> controller.isOurs() && !controller.belongsTo(paths.publication()))
+                .forEach(NvmeController::disconnect);
     }
 
     /**
-     * Connects a publication, unless it is connected, and runs {@code use} on its disk. If that fails, a new connection is
-     * undone, because kubelet does not unstage a volume that it could not stage.
+     * Connects a publication, unless it is connected, and runs {@code use} on its disk. If that fails, a disk that nothing
+     * has mounted is disconnected, because kubelet does not unstage a volume that it could not stage.
      */
-    Disk attach(PathConnector paths, Consumer<Disk> use) {
-        List<NvmeController> present = NvmeController.of(paths.volumeId());
+    static Disk attach(PathConnector paths, Consumer<Disk> use) {
+        String id = paths.volumeId();
+        List<NvmeController> present = NvmeController.of(id);
         present.stream().filter(controller -> !controller.isOurs()).findFirst().ifPresent(foreign -> {
             throw new CsiException(
                     Status.Code.FAILED_PRECONDITION,
@@ -51,40 +43,34 @@ final class Attachments {
             // An earlier publication's disk may hold writes, which the kernel would send through any new path to the
             // same
             // namespace. So that disk must be gone first.
-            disconnect(paths.volumeId());
+            disconnect(id);
         }
         try {
             if (isNew) {
                 paths.connectFirst();
             }
-            Disk disk = awaitDisk(paths.volumeId(), paths.publication().uuid());
+            Disk disk = awaitDisk(id, paths.publication().uuid());
             use.accept(disk);
-            if (paths.hasRightSecrets()
-                    && !paths.missingPaths().isEmpty()
-                    && retrying.add(paths.publication().host())) {
-                retryAfter(isNew ? RETRY_S : 0, paths);
-            }
             return disk;
         } catch (RuntimeException e) {
-            if (isNew
-                    && Disk.of(paths.volumeId())
-                            .filter(Disk::hasActiveFileSystem)
-                            .isEmpty()) {
-                disconnect(paths.volumeId());
+            if (Disk.of(id)
+                    .filter(disk ->
+                            disk.hasActiveFileSystem() || Mount.all().stream().anyMatch(mount -> mount.isOf(disk)))
+                    .isEmpty()) {
+                disconnect(id);
             }
             throw e;
         }
     }
 
     private static Disk awaitDisk(String volumeId, UUID uuid) {
-        boolean _ = Sysfs.await(() ->
-                Disk.of(volumeId).filter(disk -> Files.exists(disk.device())).isPresent());
-        Disk disk = Disk.of(volumeId)
-                .filter(found -> Files.exists(found.device()))
+        Supplier<Optional<Disk>> lookUp = () -> Disk.of(volumeId).filter(disk -> Files.exists(disk.device()));
+        boolean _ = Sysfs.await(() -> lookUp.get().isPresent());
+        Disk disk = lookUp.get()
                 .orElseThrow(() -> new CsiException(
                         Status.Code.UNAVAILABLE,
                         "the volume is connected, but no disk has appeared in /dev; see whether `blockwire volume show "
-                                + volumeId + "` reports it offline"));
+                                + SafeText.shellWord(volumeId) + "` reports it offline"));
         if (!disk.uuid().equals(uuid.toString())) {
             throw new CsiException(
                     Status.Code.FAILED_PRECONDITION,
@@ -94,32 +80,12 @@ final class Attachments {
         return disk;
     }
 
-    private void retryAfter(long seconds, PathConnector paths) {
-        Future<?> _ = timer.schedule(
-                () -> {
-                    try {
-                        List<String> _ = locks.call(
-                                CallLocks.keyOf(paths.volumeId()), () -> paths.connect(paths.missingPaths()));
-                    } catch (CsiException e) {
-                        LOG.debug("{}", e.getMessage()); // a call holds the lock
-                    }
-                    if (paths.missingPaths().isEmpty()) {
-                        retrying.remove(paths.publication().host());
-                    } else {
-                        retryAfter(RETRY_S, paths);
-                    }
-                },
-                seconds,
-                TimeUnit.SECONDS);
-    }
-
     /** Removes the driver's controllers of a volume, and waits until they are gone. I/O that they hold then fails. */
     static void disconnect(String volumeId) {
         List<Programs.Result> results = NvmeController.of(volumeId).stream()
                 .filter(NvmeController::isOurs)
-                .map(controller -> Programs.run("nvme", "disconnect", "--device=" + controller.name()))
+                .map(NvmeController::disconnect)
                 .toList();
-        // nvme-cli fails, or returns early, for a controller that the kernel is already removing.
         if (!Sysfs.await(() -> isDisconnected(volumeId))) {
             results.forEach(Programs.Result::orThrow);
             throw new CsiException(Status.Code.UNAVAILABLE, "the kernel has not yet removed the volume's old disk");

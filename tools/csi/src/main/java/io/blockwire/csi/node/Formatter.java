@@ -148,10 +148,20 @@ record Formatter(Path device, String uuid, LongFunction<Allocation> allocation) 
     private void format(FileSystemType type, long size) throws IOException {
         try (FileChannel disk = FileChannel.open(device, StandardOpenOption.WRITE)) {
             writeDurably(disk, marker(), size);
+            // A pod may move to a node whose kernel lacks orphan_file (5.15) or nrext64 (5.19).
             String _ = switch (type) {
                 case EXT4 ->
-                    Programs.require("mkfs.ext4", "-q", "-F", "-m0", "-b" + BLOCK, "-Enodiscard", device, size / BLOCK);
-                // Kernels before 5.19 cannot mount XFS with nrext64, and a pod may move to such a node.
+                    Programs.require(
+                            "mkfs.ext4",
+                            "-q",
+                            "-F",
+                            "-m0",
+                            "-b" + BLOCK,
+                            "-Enodiscard",
+                            "-O^orphan_file",
+                            device,
+                            size / BLOCK);
+
                 case XFS ->
                     Programs.require("mkfs.xfs", "-q", "-f", "-K", "-i", "nrext64=0", "-d", "size=" + size, device);
             };

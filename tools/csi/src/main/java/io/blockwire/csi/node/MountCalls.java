@@ -17,18 +17,23 @@ import io.blockwire.csi.spec.NodeUnpublishVolumeResponse;
 import io.blockwire.csi.spec.NodeUnstageVolumeRequest;
 import io.blockwire.csi.spec.NodeUnstageVolumeResponse;
 import io.blockwire.csi.spec.VolumeCapability;
+import io.blockwire.wire.text.SafeText;
 import io.grpc.Status;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The calls that stage a volume on the node and publish it to pods, and those that undo that. Each looks at what is there
  * and does what is missing, so it can be repeated from any step. Thread-safe.
  */
-record MountCalls(String nodeId, CallLocks locks, Attachments attachments) {
+record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
+    private static final Logger LOG = LoggerFactory.getLogger(MountCalls.class);
+
     /** What NodeStageVolume and NodePublishVolume both know of a volume. */
     private record Staging(PathConnector paths, Access access, Path point) {
         boolean isReadOnly() {
@@ -63,15 +68,17 @@ record MountCalls(String nodeId, CallLocks locks, Attachments attachments) {
                 request.getVolumeCapability(),
                 request.getPublishContextMap(),
                 request.getSecretsMap());
+        Attachments.dropEarlier(staging.paths);
         Disk _ = locks.call(lock, () -> stage(staging));
         return NodeStageVolumeResponse.getDefaultInstance();
     }
 
     private Disk stage(Staging staging) {
-        return attachments.attach(staging.paths, disk -> {
+        return Attachments.attach(staging.paths, disk -> {
             if (!staging.access.block()) {
                 mountFileSystem(disk, staging);
             }
+            monitor.watch(staging.paths);
         });
     }
 
@@ -94,7 +101,14 @@ record MountCalls(String nodeId, CallLocks locks, Attachments attachments) {
                 && !mount.type().equals(staging.access.fileSystem().toString())) {
             throw new CsiException(Status.Code.ALREADY_EXISTS, "the volume is already staged, as " + mount.type());
         } else if (!mount.readOnly()) {
-            FileSystems.grow(disk, mount); // a clone may be larger than its source
+            try {
+                FileSystems.grow(disk, mount); // a clone may be larger than its source
+            } catch (CsiException e) { // as for ext4 with errors, whose data must still be reachable
+                LOG.warn(
+                        "the file system of volume {} stays smaller than its disk: {}",
+                        SafeText.printable(staging.paths.volumeId()),
+                        SafeText.printable(e.getMessage()));
+            }
         }
     }
 
@@ -148,6 +162,7 @@ record MountCalls(String nodeId, CallLocks locks, Attachments attachments) {
                 request.getPublishContextMap(),
                 request.getSecretsMap());
         boolean readOnly = request.getReadonly() || staging.isReadOnly();
+        Attachments.dropEarlier(staging.paths);
         return locks.call(lock, () -> {
             Disk disk = stage(staging);
             if (!isMounted(disk, target)) {

@@ -20,8 +20,10 @@ public final class NodeService {
 
     public static ServerServiceDefinition of(String nodeId) {
         CallLocks locks = new CallLocks();
-        MountCalls mounts = new MountCalls(nodeId, locks, new Attachments(locks));
-        UsageCalls usage = new UsageCalls(locks);
+        PathMonitor monitor = new PathMonitor(locks);
+        monitor.start();
+        MountCalls mounts = new MountCalls(nodeId, locks, monitor);
+        UsageCalls usage = new UsageCalls(locks, monitor);
         return new Service(NodeGrpc.SERVICE_NAME)
                 .query(NodeGrpc.getNodeGetCapabilitiesMethod(), _ -> capabilities())
                 .query(

@@ -4,37 +4,57 @@ import io.blockwire.csi.model.HostIdentity;
 import io.blockwire.csi.model.Names;
 import io.blockwire.csi.model.Publication;
 import io.blockwire.wire.text.Address;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
- * One of the kernel's NVMe controllers, which is one path to a volume, as it was when it was listed. Immutable.
- *
- * @param address the kernel's text, such as {@code traddr=192.0.2.1,trsvcid=4420}
+ * One of the kernel's controllers of a Blockwire subsystem, which is one path to a volume, as it was when it was listed.
+ * Immutable.
  */
-record NvmeController(String name, String hostNqn, String transport, String address, String state) {
-    static List<NvmeController> of(String volumeId) {
-        return Sysfs.list("/sys/class/nvme")
-                .filter(folder -> Sysfs.read(folder.resolve("subsysnqn")).equals(Names.subsystemOf(volumeId)))
-                .map(folder -> new NvmeController(
-                        folder.getFileName().toString(),
-                        Sysfs.read(folder.resolve("hostnqn")),
-                        Sysfs.read(folder.resolve("transport")),
-                        Sysfs.read(folder.resolve("address")),
-                        Sysfs.read(folder.resolve("state"))))
-                .filter(controller -> !controller.hostNqn.isEmpty()) // it has just been removed
-                .toList();
+record NvmeController(String name, String volumeId, String hostNqn, Address path, String state) {
+    private static final Pattern ADDRESS = Pattern.compile("traddr=([^,]+),trsvcid=(\\d{1,5})");
+
+    static List<NvmeController> all() {
+        return list(nqn -> nqn.startsWith(Names.subsystemOf("")));
     }
 
-    static String transportOf(Address path) {
-        return path.needsRdma() ? "rdma" : "tcp";
+    static List<NvmeController> of(String volumeId) {
+        return list(Names.subsystemOf(volumeId)::equals);
+    }
+
+    private static List<NvmeController> list(Predicate<String> isWanted) {
+        List<NvmeController> controllers = new ArrayList<>();
+        Sysfs.list("/sys/class/nvme").forEach(folder -> {
+            String subsystem = Sysfs.read(folder.resolve("subsysnqn"));
+            if (!isWanted.test(subsystem)) {
+                return;
+            }
+            Address.Scheme scheme = Sysfs.read(folder.resolve("transport")).equals("rdma")
+                    ? Address.Scheme.NVME_RDMA
+                    : Address.Scheme.NVME_TCP;
+            String host = Sysfs.read(folder.resolve("hostnqn"));
+            Matcher address = ADDRESS.matcher(Sysfs.read(folder.resolve("address")));
+            if (address.lookingAt()) { // otherwise it has just been removed
+                controllers.add(new NvmeController(
+                        folder.getFileName().toString(),
+                        subsystem.substring(Names.subsystemOf("").length()),
+                        host,
+                        new Address(scheme, address.group(1), Integer.parseInt(address.group(2))),
+                        Sysfs.read(folder.resolve("state"))));
+            }
+        });
+        return controllers;
     }
 
     boolean isLive() {
         return state.equals("live");
     }
 
-    boolean isRdma() {
-        return transport.equals("rdma");
+    boolean isReconnecting() {
+        return state.equals("connecting");
     }
 
     /** Returns whether the driver has connected it, for any publication. */
@@ -46,8 +66,8 @@ record NvmeController(String name, String hostNqn, String transport, String addr
         return hostNqn.equals(publication.host().nqn());
     }
 
-    boolean isOn(Address path) {
-        return transport.equals(transportOf(path))
-                && List.of(address.split(",")).containsAll(List.of("traddr=" + path.host(), "trsvcid=" + path.port()));
+    /** nvme-cli fails, or returns early, for a controller that the kernel is already removing. */
+    Programs.Result disconnect() {
+        return Programs.run("nvme", "disconnect", "--device=" + name);
     }
 }

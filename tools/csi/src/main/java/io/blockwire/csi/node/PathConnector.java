@@ -74,8 +74,9 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
         List<NvmeController> connected = controllers();
         return connected.isEmpty() || !hasMultipath()
                 ? List.of()
-                : pathsOf(connected.getFirst().isRdma()).stream()
-                        .filter(path -> connected.stream().noneMatch(controller -> controller.isOn(path)))
+                : pathsOf(connected.getFirst().path().needsRdma()).stream()
+                        .filter(path -> connected.stream()
+                                .noneMatch(controller -> controller.path().equals(path)))
                         .toList();
     }
 
@@ -104,7 +105,7 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
 
     /** Returns why the path could not be connected, or empty if it is. */
     private Optional<String> connect(Address path) {
-        String transport = NvmeController.transportOf(path);
+        String transport = path.needsRdma() ? "rdma" : "tcp";
         if (!Files.exists(Path.of("/sys/module/nvme_" + transport))) {
             Programs.Result modprobe = Programs.run("modprobe", "nvme-" + transport);
             if (modprobe.status() != 0) {
@@ -144,11 +145,17 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
         if (path.needsRdma()) {
             return Optional.empty();
         }
-        try (Socket socket = new Socket()) {
-            socket.connect(new InetSocketAddress(path.host(), path.port()), PROBE_TIMEOUT_MS);
+        try (Socket _ = open(path)) {
             return Optional.empty();
         } catch (IOException e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }
+    }
+
+    static Socket open(Address path) throws IOException {
+        Socket socket = new Socket(); // a failed connect closes it
+        socket.connect(new InetSocketAddress(path.host(), path.port()), PROBE_TIMEOUT_MS);
+        socket.setSoTimeout(PROBE_TIMEOUT_MS);
+        return socket;
     }
 }

@@ -19,9 +19,13 @@ final class TlsKeyring {
 
     private TlsKeyring() {}
 
+    static boolean hasKey(String volumeId, String hostNqn) {
+        return identitiesOf(volumeId).anyMatch(identity -> identity.contains(hostNqn));
+    }
+
     static void insert(String volumeId, HostIdentity host, TlsKey key) {
         // Inserting a key again would revoke the one that the other paths reconnect with.
-        if (identitiesOf(volumeId).noneMatch(identity -> identity.contains(host.nqn()))) {
+        if (!hasKey(volumeId, host.nqn())) {
             String _ = Programs.require(
                     "nvme",
                     "check-tls-key",

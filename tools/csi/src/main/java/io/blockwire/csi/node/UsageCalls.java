@@ -18,7 +18,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that grow a mounted volume, and report its usage and health. Thread-safe. */
-record UsageCalls(CallLocks locks) {
+record UsageCalls(CallLocks locks, PathMonitor monitor) {
     private static final String LOST =
             "the node has lost the volume's disk, as it does when the volume is detached by force; restart the pod";
 
@@ -82,13 +82,14 @@ record UsageCalls(CallLocks locks) {
             response.addAllUsage(FileSystems.usage(point));
         }
         List<NvmeController> paths = NvmeController.of(request.getVolumeId());
+        int expected = paths.size() + monitor.countMissing(request.getVolumeId());
         long live = paths.stream().filter(NvmeController::isLive).count();
         return response.setVolumeCondition(
                         isFileSystem && FileSystems.hasErrors(disk, point)
                                 ? condition(true, "the file system has errors; see the node's kernel log")
                                 : condition(
-                                        live < paths.size(),
-                                        live + " of " + paths.size() + " paths to the target are up"
+                                        live < expected,
+                                        live + " of " + expected + " paths to the target are up"
                                                 + (live == 0 ? ", so I/O waits" : "")))
                 .build();
     }
