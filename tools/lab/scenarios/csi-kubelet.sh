@@ -52,6 +52,7 @@ delete_pod() {
   kubectl delete pod app --timeout 10m
   await 120 has_none volumeattachments
   expect "the controllers that are left" "$(ls /sys/class/nvme)" ''
+  expect "the TLS keys that are left" "$(grep ' I-.* psk .*:local\.' /proc/keys || true)" ''
 }
 
 in_pod() {

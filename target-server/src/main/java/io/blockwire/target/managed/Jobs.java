@@ -81,7 +81,10 @@ final class Jobs {
         return !Set.of(JobKind.ALLOW, JobKind.DENY, JobKind.LIMIT).contains(request.kind());
     }
 
-    /** Denying and allowing each have a limit of their own, so that long copies cannot keep a caller from moving a volume between hosts. All other jobs count with creations. */
+    /**
+     * Denying and allowing each have a limit of their own, so that long copies cannot keep a caller from moving a
+     * volume between hosts. All other jobs count with creations.
+     */
     private static JobKind quotaOf(VolumeRequest request) {
         return request.kind() == JobKind.DENY || request.kind() == JobKind.ALLOW ? request.kind() : JobKind.CREATE;
     }

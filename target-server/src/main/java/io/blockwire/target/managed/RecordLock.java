@@ -327,7 +327,9 @@ final class RecordLock implements Resource {
         update(storage, key, lock, before -> before.withLeftovers(Set.of()).withLock(null));
     }
 
-    /** Returns the RBD images that a rollback or a deletion may have left, and that are kept only for their snapshots. */
+    /**
+     * Returns the RBD images that a rollback or a deletion may have left, and that are kept only for their snapshots.
+     */
     private static List<String> imagesToEmpty(StorageState storage, VolumeRecord volume, StoredVolume.Lock lock) {
         boolean mayHaveLeftImage =
                 Set.of(JobKind.ROLLBACK, JobKind.DELETE, JobKind.RECOVER).contains(lock.operation());

@@ -116,7 +116,9 @@ record StoredVolume(
         return volume.hasImage() || (pending != null && pending.next.hasImage());
     }
 
-    /** Returns whether the volume or its snapshots exist in this storage, or it is being created in it or moved into it. */
+    /**
+     * Returns whether the volume or its snapshots exist in this storage, or it is being created in it or moved into it.
+     */
     boolean ownsName() {
         return volume.exists() || mayHaveImage() || (lock != null && volume.size() > 0);
     }

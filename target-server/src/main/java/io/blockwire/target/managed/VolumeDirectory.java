@@ -143,7 +143,10 @@ public final class VolumeDirectory {
         return find(caller, name).orElseThrow(() -> notFound(caller, name));
     }
 
-    /** Finds a managed volume, or the snapshots that a deleted one has left. Throws for a configured volume, which the API cannot change. */
+    /**
+     * Finds a managed volume, or the snapshots that a deleted one has left. Throws for a configured volume, which the
+     * API cannot change.
+     */
     Optional<Located> findManaged(ApiToken caller, String name) {
         Optional<Located> found = VolumeNames.isConfigured(name) ? Optional.empty() : find(caller, name);
         if (found.isEmpty()

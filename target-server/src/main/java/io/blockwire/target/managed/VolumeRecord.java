@@ -20,7 +20,8 @@ import java.util.function.Predicate;
 /**
  * What a storage knows of one volume. Immutable.
  *
- * @param image the image that is served. It is empty while the volume is being created or deleted, and in a record that has only snapshots: those of a configured volume, or of a deleted one
+ * @param image the image that is served. It is empty while the volume is being created or deleted, and in a record that
+ *     has only snapshots: those of a configured volume, or of a deleted one
  * @param truncatedImage the name of the image if it was ever found too short, and so has lost data
  * @param snapshots oldest first
  */

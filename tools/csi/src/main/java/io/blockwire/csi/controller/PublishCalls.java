@@ -132,9 +132,9 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
     }
 
     /**
-     * Waits until the volume's list of hosts has its full effect, and returns the volume with that list. A plain GET does
-     * not suffice: a host leaves the list before its writes have ended, and a gateway that has lost Ceph shows the last list
-     * that it knew. Denying any host, even an unknown one, reads the stored list and waits for it.
+     * Waits until the volume's list of hosts has its full effect, and returns the volume with that list. A plain GET
+     * does not suffice: a host leaves the list before its writes have ended, and a gateway that has lost Ceph shows the
+     * last list that it knew. Denying any host, even an unknown one, reads the stored list and waits for it.
      */
     private static Gateways.Answer awaitEnforced(Gateways.Answer volume) {
         return deny(volume, HostIdentity.fresh(HostIdentity.nodeIdOf("none")));

@@ -18,7 +18,10 @@ import io.grpc.Status;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The calls that create, grow, limit and delete a volume. Each makes one change, which the target makes atomic. Thread-safe. */
+/**
+ * The calls that create, grow, limit and delete a volume. Each makes one change, which the target makes atomic.
+ * Thread-safe.
+ */
 record VolumeCalls(Inventory inventory) {
     CreateVolumeResponse create(CreateVolumeRequest request) {
         String id = inventory.names().volumeId(CsiException.required(request.getName(), "name"));
@@ -39,8 +42,8 @@ record VolumeCalls(Inventory inventory) {
         if (inventory.gateways().hasSeveral()
                 && !storage.json().path("kind").asText().equals("ceph")) {
             throw new InputException(
-                    "storage " + storageName
-                            + " is a folder, which only one of the driver's gateways serves; use a Ceph storage, or give the driver only that daemon's address");
+                    "storage " + storageName + " is a folder, which only one of the driver's gateways serves; use a"
+                            + " Ceph storage, or give the driver only that daemon's address");
         }
         // The volume is looked up first, because a repetition must succeed even if the source has gone since.
         JsonNode volume = storage.gateway().find(Inventory.volumePath(id)).orElseGet(() -> {

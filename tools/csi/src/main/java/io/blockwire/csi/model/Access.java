@@ -24,8 +24,8 @@ public record Access(Mode mode, boolean block, @Nullable FileSystemType fileSyst
         } else if (mode == Mode.MULTI_NODE_SINGLE_WRITER) {
             throw new InputException("the access mode " + mode + " is not supported");
         } else if (mode == Mode.MULTI_NODE_MULTI_WRITER && capability.hasMount()) {
-            throw new InputException(
-                    "ReadWriteMany needs volumeMode: Block, because ext4 and XFS are destroyed if two nodes write them");
+            throw new InputException("ReadWriteMany needs volumeMode: Block, because ext4 and XFS are destroyed if"
+                    + " two nodes write them");
         }
         try {
             return new Access(

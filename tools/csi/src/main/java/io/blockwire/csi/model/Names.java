@@ -10,9 +10,9 @@ import java.util.HexFormat;
 import java.util.regex.Pattern;
 
 /**
- * The names that one cluster's volumes and snapshots have on the target. They are also the CSI ids: {@code CLUSTER.NAME}
- * for a volume, and {@code CLUSTER.NAME@SNAPSHOT} for a snapshot. Clusters store these ids, so no rule here may change.
- * Immutable.
+ * The names that one cluster's volumes and snapshots have on the target. They are also the CSI ids: {@code
+ * CLUSTER.NAME} for a volume, and {@code CLUSTER.NAME@SNAPSHOT} for a snapshot. Clusters store these ids, so no rule
+ * here may change. Immutable.
  */
 public record Names(String cluster) {
     /** Leaves room, in a volume's name of 64 characters, for a dot and {@link #MAX_VOLUME}. */

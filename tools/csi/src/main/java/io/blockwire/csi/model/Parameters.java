@@ -7,7 +7,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** One of CSI's maps of strings, with getters whose errors name the key. Values may have spaces around them. Immutable. */
+/**
+ * One of CSI's maps of strings, with getters whose errors name the key. Values may have spaces around them. Immutable.
+ */
 public final class Parameters {
     private final Map<String, String> values;
     private final String source;

@@ -10,13 +10,15 @@ import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Connects and disconnects volumes. Unless a method says otherwise, the caller must hold the volume's lock. Stateless. */
+/**
+ * Connects and disconnects volumes. Unless a method says otherwise, the caller must hold the volume's lock. Stateless.
+ */
 final class Attachments {
     private Attachments() {}
 
     /**
-     * Starts to remove the controllers of a volume's earlier publications, which the target no longer admits. It needs no
-     * lock. Call it before taking the lock, whose holder may be waiting for their I/O.
+     * Starts to remove the controllers of a volume's earlier publications, which the target no longer admits. It needs
+     * no lock. Call it before taking the lock, whose holder may be waiting for their I/O.
      */
     static void dropEarlier(PathConnector paths) {
         NvmeController.of(paths.volumeId()).stream()
@@ -25,8 +27,8 @@ final class Attachments {
     }
 
     /**
-     * Connects a publication, unless it is connected, and runs {@code use} on its disk. If that fails, a disk that nothing
-     * has mounted is disconnected, because kubelet does not unstage a volume that it could not stage.
+     * Connects a publication, unless it is connected, and runs {@code use} on its disk. If that fails, a disk that
+     * nothing has mounted is disconnected, because kubelet does not unstage a volume that it could not stage.
      */
     static Disk attach(PathConnector paths, Consumer<Disk> use) {
         String id = paths.volumeId();

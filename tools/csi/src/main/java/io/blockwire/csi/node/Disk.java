@@ -19,8 +19,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The block device of a volume. Its name is only the kernel's choice of the moment, so a disk is always looked up by its
- * subsystem. Immutable.
+ * The block device of a volume. Its name is only the kernel's choice of the moment, so a disk is always looked up by
+ * its subsystem. Immutable.
  *
  * @param number the device number, as {@code MAJOR:MINOR}
  */

@@ -36,7 +36,8 @@ final class FileSystems {
                     Status.Code.INTERNAL,
                     mount.failure()
                             + (readOnly
-                                    ? " If the volume is a copy of a mounted file system, its journal must be replayed: mount it for writing once."
+                                    ? " If the volume is a copy of a mounted file system, its"
+                                            + " journal must be replayed: mount it for writing once."
                                     : " Check mountOptions, and the node's kernel log."));
         }
     }

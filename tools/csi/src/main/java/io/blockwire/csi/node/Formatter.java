@@ -22,8 +22,8 @@ import java.util.stream.Collectors;
  * Finds the file system on a disk, and makes one only if every byte of the disk is zero. One call's thread owns it.
  *
  * <p>A mkfs that is interrupted leaves a disk that is neither blank nor usable. So a marker is written near the disk's
- * end first, the file system is made in front of it, and the marker is erased before the first mount. A disk that has the
- * marker has therefore never held a user's data, and is formatted again.
+ * end first, the file system is made in front of it, and the marker is erased before the first mount. A disk that has
+ * the marker has therefore never held a user's data, and is formatted again.
  *
  * @param uuid the volume's UUID, which is part of the marker
  * @param allocation returns the allocated extents from a byte offset on, so that the rest need not be read
@@ -52,8 +52,8 @@ record Formatter(Path device, String uuid, LongFunction<Allocation> allocation) 
                 if (found.isPresent()) {
                     return found.get();
                 } else if (!isBlank(disk)) {
-                    throw refusal(
-                            "it holds data, but no file system that blkid knows; use it with volumeMode: Block, or repair it");
+                    throw refusal("it holds data, but no file system that blkid knows; use it with"
+                            + " volumeMode: Block, or repair it");
                 }
             }
             FileSystemType type = access.fileSystemToMake();

@@ -17,8 +17,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One line of /proc/self/mountinfo (proc(5)). That file is the only source of truth about mounts, because a system call on
- * the mount point of a lost disk fails or blocks. Immutable.
+ * One line of /proc/self/mountinfo (proc(5)). That file is the only source of truth about mounts, because a system call
+ * on the mount point of a lost disk fails or blocks. Immutable.
  *
  * @param number the device number of the file system, as {@code MAJOR:MINOR}
  * @param root what is mounted, within that file system

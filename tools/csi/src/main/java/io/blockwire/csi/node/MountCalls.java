@@ -28,8 +28,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The calls that stage a volume on the node and publish it to pods, and those that undo that. Each looks at what is there
- * and does what is missing, so it can be repeated from any step. Thread-safe.
+ * The calls that stage a volume on the node and publish it to pods, and those that undo that. Each looks at what is
+ * there and does what is missing, so it can be repeated from any step. Thread-safe.
  */
 record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
     private static final Logger LOG = LoggerFactory.getLogger(MountCalls.class);
@@ -112,7 +112,9 @@ record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
         }
     }
 
-    /** Returns whether the disk is mounted at a path. It unmounts a disk that is gone, such as an earlier publication's. */
+    /**
+     * Returns whether the disk is mounted at a path. It unmounts a disk that is gone, such as an earlier publication's.
+     */
     private static boolean isMounted(Disk disk, Path point) {
         Optional<Mount> mount = Mount.at(point);
         if (mount.filter(found -> found.isOf(disk)).isPresent()) {
@@ -145,8 +147,8 @@ record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
     }
 
     /**
-     * Stages the volume too, if it is not staged for this publication. kubelet does not do that again when a volume returns
-     * to a node that was cut off.
+     * Stages the volume too, if it is not staged for this publication. kubelet does not do that again when a volume
+     * returns to a node that was cut off.
      */
     NodePublishVolumeResponse publish(NodePublishVolumeRequest request) {
         String lock = CallLocks.keyOf(request.getVolumeId());
@@ -216,7 +218,8 @@ record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
             if (!Sysfs.await(() -> Disk.of(id).filter(Disk::hasActiveFileSystem).isEmpty())) {
                 throw new CsiException(
                         Status.Code.FAILED_PRECONDITION,
-                        "the volume stays connected, because its file system is still mounted elsewhere on this node, or is still being unmounted");
+                        "the volume stays connected, because its file system is still mounted"
+                                + " elsewhere on this node, or is still being unmounted");
             }
             Attachments.disconnect(id);
             return NodeUnstageVolumeResponse.getDefaultInstance();

@@ -11,8 +11,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * One of the kernel's controllers of a Blockwire subsystem, which is one path to a volume, as it was when it was listed.
- * Immutable.
+ * One of the kernel's controllers of a Blockwire subsystem, which is one path to a volume, as it was when it was
+ * listed. Immutable.
  */
 record NvmeController(String name, String volumeId, String hostNqn, Address path, String state) {
     private static final Pattern ADDRESS = Pattern.compile("traddr=([^,]+),trsvcid=(\\d{1,5})");

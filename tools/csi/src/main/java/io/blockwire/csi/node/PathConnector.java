@@ -65,7 +65,8 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
             throw new CsiException(
                     Status.Code.UNAVAILABLE,
                     "no path to the volume could be connected: " + String.join("; ", failures)
-                            + (secrets.tls() == null ? "" : "; TLS also needs tlshd on the node"));
+                            + ". If the target has refused the node, `blockwire status` there says why"
+                            + (secrets.tls() == null ? "" : ". TLS needs tlshd on the node"));
         }
     }
 

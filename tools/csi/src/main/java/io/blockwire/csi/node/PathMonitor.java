@@ -22,7 +22,10 @@ final class PathMonitor {
 
     private final CallLocks locks;
 
-    /** The connected volumes that were staged or published since the plugin started, by id. Only calls have their secrets. */
+    /**
+     * The connected volumes that were staged or published since the plugin started, by id. Only calls have their
+     * secrets.
+     */
     private final Map<String, PathConnector> volumes = new ConcurrentHashMap<>();
 
     PathMonitor(CallLocks locks) {

@@ -12,8 +12,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Runs the system's programs. They have no time limit unless one is given, because a program that does I/O must wait for
- * as long as the target is away. No message has a program's arguments, which may be secret. Stateless.
+ * Runs the system's programs. They have no time limit unless one is given, because a program that does I/O must wait
+ * for as long as the target is away. No message has a program's arguments, which may be secret. Stateless.
  */
 final class Programs {
     private static final Duration UNLIMITED = Duration.ofNanos(Long.MAX_VALUE);

@@ -15,10 +15,10 @@ import java.net.Socket;
 import java.util.Set;
 
 /**
- * Finds out whether the target has refused a reconnecting controller for good, because its host was denied or its volume
- * deleted. Recent kernels then remove the controller themselves. Older ones retry for ever, and so do all with TLS, whose
- * handshake fails before the target can say why. The controller's I/O, and any umount, would then wait for ever.
- * Stateless.
+ * Finds out whether the target has refused a reconnecting controller for good, because its host was denied or its
+ * volume deleted. Recent kernels then remove the controller themselves. Older ones retry for ever, and so do all with
+ * TLS, whose handshake fails before the target can say why. The controller's I/O, and any umount, would then wait for
+ * ever. Stateless.
  */
 final class Refusals {
     /** The least depth that an admin queue may have. */
@@ -32,7 +32,9 @@ final class Refusals {
                 || (TlsKeyring.hasKey(controller.volumeId(), controller.hostNqn()) && isRefusedInPlainText(controller));
     }
 
-    /** Looks at the kernel's last word on a Connect of the controller. Its log is the only place that has the status. */
+    /**
+     * Looks at the kernel's last word on a Connect of the controller. Its log is the only place that has the status.
+     */
     static boolean isRefusedInLog(NvmeController controller, String kernelLog) {
         String prefix = "nvme " + controller.name() + ": ";
         String subsystem = Names.subsystemOf(controller.volumeId());

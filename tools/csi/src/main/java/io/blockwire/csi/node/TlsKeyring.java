@@ -40,12 +40,18 @@ final class TlsKeyring {
     /** Revokes the keys of all of the volume's publications. One that stays admits nobody after its unpublication. */
     static void revokeAll(String volumeId) {
         identitiesOf(volumeId)
-                .map(identity -> Programs.run("nvme", "tls-key", "--revoke=" + identity))
+                .map(TlsKeyring::revoke)
                 .filter(result -> result.status() != 0)
                 .forEach(result -> LOG.warn(
                         "a TLS key of volume {} stays in the keyring: {}",
                         volumeId,
                         SafeText.printable(result.failure())));
+    }
+
+    /** Only a session that has the keyring may revoke its keys, and a restarted container has a new session. */
+    private static Programs.Result revoke(String identity) {
+        Programs.Result link = Programs.run("keyctl", "link", "%:.nvme", "@s");
+        return link.status() != 0 ? link : Programs.run("nvme", "tls-key", "--revoke=" + identity);
     }
 
     /** The kernel lists a revoked key with the flag R, until it removes it. */

@@ -30,8 +30,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /**
- * Tests who can write to a volume as the CSI controller publishes and unpublishes it. The lab's csi-node scenario does so
- * with Linux as the node, and CephVolumeGatewaysIT with two gateways.
+ * Tests who can write to a volume as the CSI controller publishes and unpublishes it. The lab's csi-node scenario does
+ * so with Linux as the node, and CephVolumeGatewaysIT with two gateways.
  */
 class CsiFencingTest extends ManagedVolumeTestBase {
     private static final String ID = "prod.db";

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -164,6 +165,22 @@ class JobFaultTest extends ManagedVolumeTestBase {
                     .isEqualTo("done");
             assertThat(VolumeInventory.dataOf(api.get("volumes/db"))).startsWith(StorageContract.random(4096, 1));
         }
+    }
+
+    @Test
+    void copiesThatUseUpATokensJobsLeaveItFreeToDenyAndAllow() throws IOException {
+        target.write("db", 0, StorageContract.random(4096, 1));
+        api.snapshot("s", "db");
+        disks = (op, file) -> isIn("b", file) ? HookedDisks.STALL : HookedDisks.PASS;
+        String clone = "{'from': 'db@s', 'storage': 'b'}";
+        List<String> jobs = IntStream.range(0, 64)
+                .mapToObj(i -> api.start("PUT", "volumes/copy" + i, clone))
+                .toList();
+        assertError(api.send("PUT", "volumes/further", clone), 429, "too_many_requests");
+        assertThat(api.send("POST", "volumes/db/deny", HOST).status()).isEqualTo(200);
+        assertThat(api.send("POST", "volumes/db/allow", HOST).status()).isEqualTo(200);
+        disks = (_, _) -> HookedDisks.PASS;
+        jobs.forEach(api::await);
     }
 
     @Test
