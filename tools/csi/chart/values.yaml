@@ -73,6 +73,7 @@ images:
   # By default the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # Entries of the form {name: SECRET}.
   pullSecrets: []
   # More options for the JVMs.
   javaOptions: ""

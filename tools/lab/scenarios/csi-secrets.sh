@@ -34,6 +34,11 @@ echo kept >"$WORK/db/file"
 take_down db
 
 secrets "hostSecret=$host" "tlsKey=$tls"
+attach_volume db
+secrets "hostSecret=$host" "tlsKey=$(blockwire key generate tls)"
+refuses 'no path to the volume could be connected' stage db
+expect "the count of keys" "$(keys)" 0
+secrets "hostSecret=$host" "tlsKey=$tls"
 bring_up db
 expect "the transports" "$(controllers db transport | xargs)" 'tcp tcp'
 expect "the count of controllers with a TLS key" "$(controllers db tls_key | grep -c .)" 2

@@ -8,6 +8,7 @@ helm lint --strict "$CHART" "${inside[@]}"
 helm lint --strict "$CHART" "${outside[@]}"
 refuses 'set target.node' helm template "$CHART"
 refuses 'tranport' helm template "$CHART" "${inside[@]}" --set storageClass.parameters.tranport=tcp
+refuses 'target.rdma' helm template "$CHART" "${inside[@]}" --set storageClass.parameters.transport=RDMA
 
 # The real CRD is in no package. This one has the fields that the chart sets, and no others.
 kubectl create -f - <<YAML
@@ -36,6 +37,7 @@ helm install blockwire "$CHART" -n blockwire "${inside[@]}"
 token=$(secret token)
 helm upgrade blockwire "$CHART" -n blockwire "${inside[@]}"
 [[ $(secret token) == "$token" ]] || fail "an upgrade has changed the token"
+refuses 'must not change' helm upgrade blockwire "$CHART" -n blockwire --reuse-values --set cluster=other
 expect "the classes" "$(kubectl get storageclass,volumesnapshotclass -o jsonpath='{.items[*].metadata.name}')" 'blockwire blockwire'
 expect "the controller's right to read Secrets" \
   "$(kubectl auth can-i get secrets -n blockwire --as system:serviceaccount:blockwire:blockwire-controller || true)" no

@@ -4,6 +4,12 @@
 {{- else if not (or $inside (and .Values.api.urls .Values.cluster)) }}
 {{- fail "set target.node to run a target on that node, or set cluster and api.urls to use a target outside the cluster" }}
 {{- end }}
+{{- $cluster := .Values.cluster | default "local" }}
+{{- $installed := lookup "apps/v1" "Deployment" .Release.Namespace (print .Release.Name "-controller") }}
+{{- $before := dig "metadata" "annotations" "blockwire.io/cluster" $cluster $installed }}
+{{- if ne $before $cluster }}
+{{- fail (printf "cluster is %s, and must not change, because it begins the name of each volume" $before) }}
+{{- end }}
 {{- /* A snapshot or clone without reflinks copies data, and a detachment waits for a stalled disk: hence the timeouts. */}}
 {{- $sidecars := dict
   "csi-provisioner" (list "--timeout=2m" "--worker-threads=32" "--kube-api-qps=50" "--kube-api-burst=100")
@@ -14,6 +20,7 @@
 apiVersion: apps/v1
 kind: Deployment
 {{ include "blockwire.metadata" (list . "controller") }}
+  annotations: {blockwire.io/cluster: {{ quote $cluster }}}
 spec:
   replicas: {{ .Values.controller.replicas }}
   selector:
@@ -45,7 +52,7 @@ spec:
           args:
             - controller
             - --endpoint=/csi/csi.sock
-            - --cluster={{ .Values.cluster | default "local" }}
+            - --cluster={{ $cluster }}
             {{- range .Values.api.urls | default (list (print "https://" (include "blockwire.targetHost" .))) }}
             - {{ print "--api=" . | quote }}
             {{- end }}

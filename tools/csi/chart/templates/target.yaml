@@ -1,4 +1,10 @@
 {{- if .Values.target.node }}
+{{- $parameters := .Values.storageClass.parameters }}
+{{- if ne (toString ($parameters.storage | default "default")) "default" }}
+{{- fail "the target inside the cluster has only the storage named default" }}
+{{- else if and (eq (lower ($parameters.transport | default "")) "rdma") (not .Values.target.rdma) }}
+{{- fail "the transport rdma needs target.rdma=true" }}
+{{- end }}
 {{- $host := include "blockwire.targetHost" . }}
 {{- /* An upgrade keeps the token and the certificate. Helm writes only an Ed25519 key in the PKCS #8 form. */}}
 {{- $secret := (lookup "v1" "Secret" .Release.Namespace (print .Release.Name "-target")).data }}

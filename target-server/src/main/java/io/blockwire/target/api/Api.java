@@ -63,7 +63,7 @@ public final class Api {
         add("GET", "openapi.json", _ -> Reply.ok(document()));
         add("GET", "storages", queries::storages);
         add("GET", "volumes", queries::volumes, "storage", "after", "limit");
-        add("GET", "volumes/{volume}", queries::volume);
+        add("GET", "volumes/{volume}", queries::volume, "report_hidden");
         addWaiting("PUT", "volumes/{volume}", jobs::create, "wait");
         addWaiting("DELETE", "volumes/{volume}", jobs::delete, "force", "keep_snapshots", "wait");
         addWaiting("POST", "volumes/{volume}/resize", jobs::resize, "wait");

@@ -60,6 +60,9 @@ record QueryRoutes(VolumeDirectory directory, SnapshotReader snapshots, Views vi
     }
 
     Reply volume(Call call) {
+        if (call.flag("report_hidden")) {
+            directory.checkNotHidden(call.caller(), call.volume());
+        }
         VolumeInfo info = directory.volume(call.caller(), call.volume());
         Optional.ofNullable(info.entry().volume()).ifPresent(volume -> {
             volume.store().measureAllocation();

@@ -48,7 +48,12 @@ final class ImageOperations {
         Optional<Located> found = context.directory()
                 .findManaged(context.caller(), request.volume())
                 .filter(each -> each.hasImage() || !request.keepSnapshots());
-        if (found.isPresent()) {
+        if (found.filter(each -> !each.hasImage() && !request.force()).isPresent()) {
+            throw new TargetException(
+                    ErrorCode.NEEDS_FORCE,
+                    "volume " + request.volume()
+                            + " has been deleted, and its snapshots were kept; to delete those too, use --force");
+        } else if (found.isPresent()) {
             try (RecordLock lock = context.lock(found.get())) {
                 lock.commit(volume -> {
                     checkNoHosts(volume, request.force(), "deny them first, or delete it with --force");

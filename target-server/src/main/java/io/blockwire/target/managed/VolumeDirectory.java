@@ -166,7 +166,25 @@ public final class VolumeDirectory {
         return findManaged(caller, name).filter(Located::hasImage).orElseThrow(() -> notFound(caller, name));
     }
 
+    /** Throws if a storage that the caller may not see has the volume or its snapshots, and no other storage does. */
+    public void checkNotHidden(ApiToken caller, String name) {
+        if (cached(caller, VolumeNames.check(name)).isEmpty()
+                && !VolumeNames.isConfigured(name)
+                && cached(ApiToken.OWNER, name).isPresent()) {
+            throw new TargetException(
+                    ErrorCode.NOT_PERMITTED,
+                    "volume " + name + " is in a storage that this token may not use; move it back, or add"
+                            + " that storage to the token");
+        }
+    }
+
     private TargetException notFound(ApiToken caller, String name) {
+        if (cached(caller, name)
+                .filter(found -> !found.hasImage() && !VolumeNames.isConfigured(name))
+                .isPresent()) {
+            return new TargetException(
+                    ErrorCode.NOT_FOUND, "volume " + name + " has been deleted, and only its snapshots are left");
+        }
         boolean isExport = configuredVolumes(caller)
                 .anyMatch(volume -> volume.export().name().equals(name));
         return new TargetException(

@@ -52,6 +52,7 @@ paths:
       summary: Show a volume
       parameters:
         - $ref: "#/components/parameters/volume"
+        - $ref: "#/components/parameters/reportHidden"
       responses:
         "200":
           description: OK
@@ -375,7 +376,12 @@ components:
     force:
       name: force
       in: query
-      description: Delete the volume even if it admits hosts.
+      description: Delete the volume even if it admits hosts. It also deletes the snapshots that an earlier deletion has kept.
+      schema: {type: boolean, default: false}
+    reportHidden:
+      name: report_hidden
+      in: query
+      description: Fail with not_permitted, and not with not_found, if the volume is in a storage that the token may not see.
       schema: {type: boolean, default: false}
     keepSnapshots:
       name: keep_snapshots

@@ -84,11 +84,15 @@ public final class Gateway {
 
     /** Reads the token. Each request does so, so that a new token needs no restart. */
     static String readToken(Path file) {
-        String token = Secret.read(file, false).reveal();
-        if (!token.matches("\\p{Graph}+")) {
-            throw new InputException(SafeText.quoted(file.toString()) + " must have one token, and nothing else");
+        try {
+            String token = Secret.read(file, false).reveal();
+            if (!token.matches("\\p{Graph}+")) {
+                throw new InputException("the file must have one token, and nothing else");
+            }
+            return token;
+        } catch (InputException e) {
+            throw new InputException("--token-file: " + e.getMessage());
         }
-        return token;
     }
 
     /** Returns the name or address by which the daemon's machine is reached. */
@@ -217,11 +221,18 @@ public final class Gateway {
         JsonNode error = response.path("error");
         if (!error.path("code").isTextual()) {
             return unreachable("its response is not Blockwire's");
+        } else if (error.path("code").asText().equals("unauthenticated")) {
+            return new CsiException(
+                    Status.Code.UNAUTHENTICATED,
+                    "the target at " + base
+                            + " does not know the driver's token; check the API's Secret, which the driver reads as "
+                            + tokenFile);
         }
         return new CsiException(
                 switch (error.path("code").asText()) {
-                    case "bad_request", "invalid" -> Status.Code.INVALID_ARGUMENT;
-                    case "unauthenticated" -> Status.Code.UNAUTHENTICATED;
+                    case "bad_request" -> Status.Code.INVALID_ARGUMENT;
+                    case "invalid" -> Status.Code.OUT_OF_RANGE; // the storage cannot hold an image of that size
+
                     case "not_permitted" -> Status.Code.PERMISSION_DENIED;
                     case "not_found" -> Status.Code.NOT_FOUND;
                     case "name_taken" -> Status.Code.ALREADY_EXISTS;

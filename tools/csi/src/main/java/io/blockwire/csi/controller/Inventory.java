@@ -9,6 +9,7 @@ import io.blockwire.wire.text.SafeText;
 import io.grpc.Status;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Finds the volumes, snapshots and storages of one cluster. Other clusters' are treated as absent. Thread-safe. */
 record Inventory(Gateways gateways, Names names) {
@@ -20,10 +21,29 @@ record Inventory(Gateways gateways, Names names) {
         return volumePath(id.replace("@", "/snapshots/"));
     }
 
+    /** Throws if the volume was moved out of the token's storages. It would otherwise pass as detached or deleted. */
     Optional<Gateways.Answer> findVolume(String id) {
         return names.isVolume(CsiException.required(id, "volume id"))
-                ? gateways.find(volumePath(id))
+                ? gateways.find(volumePath(id) + "?report_hidden=true")
                 : Optional.empty();
+    }
+
+    /**
+     * Throws if the id is not this cluster's, but the target has such a volume and {@code matters} holds for it. That
+     * happens if the cluster's name was changed, and a call must then not report the volume as detached or deleted.
+     */
+    void checkNotMisnamed(String id, Predicate<JsonNode> matters) {
+        if (!names.isVolume(id)
+                && Names.isValid(id)
+                && gateways.find(volumePath(id))
+                        .map(Gateways.Answer::json)
+                        .filter(matters)
+                        .isPresent()) {
+            throw new CsiException(
+                    Status.Code.FAILED_PRECONDITION,
+                    "volume " + id + " was left as it is, because its name does not begin with this cluster's, "
+                            + names.cluster() + "; if the cluster's name was changed, change it back");
+        }
     }
 
     Gateways.Answer volume(String id) {
@@ -43,7 +63,10 @@ record Inventory(Gateways gateways, Names names) {
     private CsiException notFound(String kind, String id) {
         return new CsiException(
                 Status.Code.NOT_FOUND,
-                "the target has no " + kind + " " + SafeText.quoted(id) + " of cluster " + names.cluster());
+                "the target has no " + kind + " " + SafeText.quoted(id) + " of cluster " + names.cluster()
+                        + (id.startsWith(names.cluster() + ".")
+                                ? ""
+                                : ", whose names begin with '" + names.cluster() + ".'"));
     }
 
     List<JsonNode> volumes() {

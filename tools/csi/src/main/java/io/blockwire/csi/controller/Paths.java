@@ -31,7 +31,7 @@ final class Paths {
         ConnectSettings.Transport transport = tls ? ConnectSettings.Transport.TCP : wanted.transport();
         List<Address> paths = (wanted.addresses().isEmpty()
                         ? answers.get().stream().flatMap(Paths::listenersOf)
-                        : wanted.addresses().stream().map(address -> at(resolve(address.host()), address)))
+                        : wanted.addresses().stream().map(Paths::resolveListed))
                 .filter(transport::permits)
                 .distinct()
                 .toList();
@@ -65,6 +65,15 @@ final class Paths {
                             ? Stream.empty()
                             : Stream.of(at(ip, listener));
                 });
+    }
+
+    private static Address resolveListed(Address address) {
+        InetAddress ip = resolve(address.host());
+        if (ip.isAnyLocalAddress()) {
+            throw new InputException(
+                    "addresses has " + address + "; list an address of the target at which nodes reach it");
+        }
+        return at(ip, address);
     }
 
     private static Address at(InetAddress ip, Address address) {

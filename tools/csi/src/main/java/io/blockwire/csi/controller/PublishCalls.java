@@ -40,7 +40,8 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
     /** Names an allowed host for a message. An operator needs its NQN to deny it. */
     static String describe(JsonNode grant) {
         return identityOf(grant).map(HostIdentity::nodeId).orElse("a host outside Kubernetes") + ", as "
-                + grant.path("host").asText();
+                + grant.path("host").asText()
+                + "; if no VolumeAttachment has that host, remove it with `blockwire volume deny`";
     }
 
     ControllerPublishVolumeResponse publish(ControllerPublishVolumeRequest request) {
@@ -120,6 +121,9 @@ record PublishCalls(Inventory inventory, CallLocks locks) {
     /** Returns only when no write of the node can land. Without a node id, it unpublishes the volume from all nodes. */
     ControllerUnpublishVolumeResponse unpublish(ControllerUnpublishVolumeRequest request) {
         String node = request.getNodeId();
+        inventory.checkNotMisnamed(
+                request.getVolumeId(),
+                volume -> publicationsOf(volume).findAny().isPresent());
         return locks.call(CallLocks.keyOf(request.getVolumeId()), () -> {
             inventory.findVolume(request.getVolumeId()).ifPresent(volume -> {
                 Consumer<Gateways.Answer> denyListed =

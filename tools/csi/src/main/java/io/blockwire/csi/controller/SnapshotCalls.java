@@ -19,6 +19,7 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The calls that take, list and delete snapshots. Thread-safe. */
@@ -66,6 +67,11 @@ record SnapshotCalls(Inventory inventory, CallLocks locks) {
 
     DeleteSnapshotResponse delete(DeleteSnapshotRequest request) {
         String id = request.getSnapshotId();
+        String volume = id.replaceFirst("@.*", "");
+        inventory.checkNotMisnamed(volume, _ -> true);
+        if (inventory.names().isSnapshot(id)) {
+            Optional<Gateways.Answer> _ = inventory.findVolume(volume); // throws if the snapshot has moved out of sight
+        }
         inventory
                 .findSnapshot(id)
                 .ifPresent(found -> found.gateway().change("DELETE", Inventory.snapshotPath(id), Map.of()));

@@ -80,6 +80,7 @@ record VolumeCalls(Inventory inventory) {
     /** Keeps the volume's snapshots, which in Kubernetes outlive their claim. */
     DeleteVolumeResponse delete(DeleteVolumeRequest request) {
         String id = request.getVolumeId();
+        inventory.checkNotMisnamed(id, _ -> true);
         inventory.findVolume(id).ifPresent(found -> {
             JsonNode hosts = found.json().path("hosts");
             if (!hosts.isEmpty()) { // the target refuses too, but advises --force

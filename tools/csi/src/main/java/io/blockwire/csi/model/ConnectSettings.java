@@ -31,7 +31,7 @@ public record ConnectSettings(Transport transport, List<Address> addresses, int 
         AUTO;
 
         public boolean permits(Address address) {
-            return !address.isScsi() && (this == AUTO || address.needsRdma() == (this == RDMA));
+            return this == AUTO || address.needsRdma() == (this == RDMA);
         }
     }
 
@@ -51,14 +51,12 @@ public record ConnectSettings(Transport transport, List<Address> addresses, int 
     }
 
     private static List<Address> parseAddresses(String text) {
-        List<Address> addresses = Stream.of(text.split("[,\\s]+"))
-                .filter(word -> !word.isEmpty())
-                .map(Address::parse)
-                .toList();
-        if (addresses.stream().anyMatch(Address::isScsi)) {
-            throw new InputException("the driver connects only to nvme+tcp:// and nvme+rdma:// addresses");
+        List<String> words =
+                Stream.of(text.split("[,\\s]+")).filter(word -> !word.isEmpty()).toList();
+        if (!words.stream().allMatch(word -> word.matches("(?i)nvme\\+(tcp|rdma)://.*"))) {
+            throw new InputException("list only nvme+tcp:// and nvme+rdma:// addresses, with commas between them");
         }
-        return addresses;
+        return words.stream().map(Address::parse).toList();
     }
 
     public Map<String, String> toMap() {

@@ -60,17 +60,20 @@ public record Names(String cluster) {
         return fit(name, MAX_SNAPSHOT);
     }
 
+    /** Returns whether the target could have a volume or snapshot of that name. */
+    public static boolean isValid(String name) {
+        return NAME.matcher(name).matches();
+    }
+
     /** Returns whether a volume of this cluster can have the id. Such an id needs no escaping in a URL. */
     public boolean isVolume(String id) {
-        return id.startsWith(cluster + ".") && NAME.matcher(id).matches();
+        return id.startsWith(cluster + ".") && isValid(id);
     }
 
     /** Returns whether a snapshot of this cluster can have the id. */
     public boolean isSnapshot(String id) {
         int at = id.indexOf('@');
-        return at >= 0
-                && isVolume(id.substring(0, at))
-                && NAME.matcher(id.substring(at + 1)).matches();
+        return at >= 0 && isVolume(id.substring(0, at)) && isValid(id.substring(at + 1));
     }
 
     /** Returns the NQN of a volume's subsystem. */

@@ -32,13 +32,14 @@ final class FileSystems {
         Programs.Result mount =
                 Programs.run("mount", "-t", type, "-o", String.join(",", options), disk.device(), point);
         if (mount.status() != 0) {
+            String advice = readOnly
+                    ? "; a copy of a mounted file system needs a read-write mount to replay its journal, or the"
+                            + " mount option norecovery, which leaves out its last changes"
+                    : "";
             throw new CsiException(
-                    Status.Code.INTERNAL,
-                    mount.failure()
-                            + (readOnly
-                                    ? " If the volume is a copy of a mounted file system, its"
-                                            + " journal must be replayed: mount it for writing once."
-                                    : " Check mountOptions, and the node's kernel log."));
+                    Status.Code.FAILED_PRECONDITION,
+                    "the volume cannot be mounted as " + type + "; check mountOptions, and the node's kernel log"
+                            + advice + ". " + mount.failure());
         }
     }
 
@@ -49,6 +50,11 @@ final class FileSystems {
                 String _ = Programs.require("xfs_growfs", "-d", mount.point());
             }
         } else if (hasRoom(disk, EXT4_SIZE, Programs.require("dumpe2fs", "-h", disk.device()))) {
+            if (hasErrors(disk, Path.of(mount.point()))) {
+                throw new CsiException(
+                        Status.Code.FAILED_PRECONDITION,
+                        "the file system has errors, and cannot grow until e2fsck has repaired it");
+            }
             String _ = Programs.require("resize2fs", disk.device());
         }
     }

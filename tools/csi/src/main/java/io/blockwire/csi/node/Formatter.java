@@ -92,7 +92,8 @@ record Formatter(Path device, String uuid, LongFunction<Allocation> allocation) 
                 .filter(type -> found.equals(List.of(type.toString())))
                 .findFirst()
                 .orElseThrow(() -> refusal("it has the file system or partition table " + String.join(" and ", found)
-                        + ", and not " + wanted.stream().map(Object::toString).collect(Collectors.joining(" or ")))));
+                        + ", and not " + wanted.stream().map(Object::toString).collect(Collectors.joining(" or "))
+                        + "; a clone needs a StorageClass with the fstype of its source")));
     }
 
     private boolean isBlank(FileChannel disk) throws IOException {

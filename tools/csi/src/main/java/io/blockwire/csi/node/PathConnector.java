@@ -65,7 +65,9 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
             throw new CsiException(
                     Status.Code.UNAVAILABLE,
                     "no path to the volume could be connected: " + String.join("; ", failures)
-                            + ". If the target has refused the node, `blockwire status` there says why"
+                            + ". If nvme has failed, the target may have refused the node, as it"
+                            + " does after a change of the"
+                            + " Secret or for an offline volume; `blockwire status` there says why"
                             + (secrets.tls() == null ? "" : ". TLS needs tlshd on the node"));
         }
     }

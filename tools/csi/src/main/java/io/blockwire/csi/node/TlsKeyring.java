@@ -48,10 +48,16 @@ final class TlsKeyring {
                         SafeText.printable(result.failure())));
     }
 
-    /** Only a session that has the keyring may revoke its keys, and a restarted container has a new session. */
+    /** Only a keyring session that has the NVMe keyring may revoke its keys, so this starts one. */
     private static Programs.Result revoke(String identity) {
-        Programs.Result link = Programs.run("keyctl", "link", "%:.nvme", "@s");
-        return link.status() != 0 ? link : Programs.run("nvme", "tls-key", "--revoke=" + identity);
+        return Programs.run(
+                "keyctl",
+                "session",
+                "-",
+                "sh",
+                "-c",
+                "keyctl link %:.nvme @s && nvme tls-key --revoke=\"$0\"",
+                identity);
     }
 
     /** The kernel lists a revoked key with the flag R, until it removes it. */

@@ -138,10 +138,12 @@ class CsiControllerTest extends ManagedVolumeTestBase {
     }
 
     @Test
-    void aClusterSeesNeitherTheVolumesOfAnotherStorageNorThoseOfAnotherName() {
+    void aClusterNeitherSeesNorChangesTheVolumesOfAnother() {
         csi.create("db", 4, "");
         csi.snapshot("monday", "prod.db");
-        for (CsiController other : List.of(driver("test", "prod"), driver("prod", "test"))) {
+        CsiController ownStorage = driver("test", "test");
+        CsiController sameStorage = driver("prod", "test");
+        for (CsiController other : List.of(ownStorage, sameStorage)) {
             assertThat(other.stub
                             .listVolumes(ListVolumesRequest.getDefaultInstance())
                             .getEntriesList())
@@ -152,10 +154,30 @@ class CsiControllerTest extends ManagedVolumeTestBase {
                     .isEmpty();
             assertFails(() -> other.publish("prod.db", "a"), Code.NOT_FOUND, "no volume 'prod.db'");
             assertFails(() -> other.create("stolen", 4, FROM_SNAPSHOT), Code.NOT_FOUND, "no snapshot");
-            other.delete("prod.db");
-            other.stub.deleteSnapshot(request(DeleteSnapshotRequest.class, "snapshot_id: 'prod.db@monday'"));
         }
+        ownStorage.delete("prod.db");
+        assertThat(ownStorage.create("db", 8, "").getVolumeId()).isEqualTo("test.db");
         assertThat(imagesIn("a")).hasSize(2);
+    }
+
+    @Test
+    void aVolumeThatIsOutOfTheDriversReachIsNeverReportedDetachedOrDeleted() {
+        csi.create("db", 4, "");
+        csi.snapshot("monday", "prod.db");
+        csi.publish("prod.db", "a");
+        assertRefusesToLetGo(driver("prod", "renamed"), Code.FAILED_PRECONDITION, "change it back");
+        api.post("volumes/prod.db/move", "{'to': 'b'}");
+        assertRefusesToLetGo(csi, Code.PERMISSION_DENIED, "a storage that this token may not use");
+        assertThat(api.get("volumes/prod.db").path("hosts")).hasSize(1);
+    }
+
+    private static void assertRefusesToLetGo(CsiController driver, Code code, String text) {
+        assertFails(() -> driver.unpublish("prod.db", "a"), code, text);
+        assertFails(() -> driver.delete("prod.db"), code, text);
+        assertFails(
+                () -> driver.stub.deleteSnapshot(request(DeleteSnapshotRequest.class, "snapshot_id: 'prod.db@monday'")),
+                code,
+                text);
     }
 
     @Test
@@ -174,7 +196,7 @@ class CsiControllerTest extends ManagedVolumeTestBase {
         assertFails(
                 () -> csi.create("x", 4, map("parameters", "addresses=iscsi://a")),
                 Code.INVALID_ARGUMENT,
-                "only to nvme");
+                "only nvme+tcp");
         assertFails(() -> csi.create("x", 4, map("attributes", "bandwidth=1")), Code.INVALID_ARGUMENT, "the bandwidth");
         assertFails(
                 () -> csi.create(
@@ -202,6 +224,10 @@ class CsiControllerTest extends ManagedVolumeTestBase {
                         map("secrets", "tlsKey=" + Secrets.TLS_KEY) + map("volume_context", "transport=rdma")),
                 Code.INVALID_ARGUMENT,
                 "only NVMe/TCP has TLS");
+        assertFails(
+                () -> csi.publish("prod.db", "a", RAW, map("volume_context", "addresses=nvme+tcp://0.0.0.0")),
+                Code.INVALID_ARGUMENT,
+                "at which nodes reach it");
         assertThat(imagesIn("a")).hasSize(1);
         assertThat(api.get("volumes/prod.db").path("hosts")).isEmpty();
 

@@ -125,6 +125,7 @@ abstract class StorageContract {
                 .extracting(CheckedApi.Response::code)
                 .containsOnly("not_found");
         assertThat(api.send("PUT", "volumes/db", IN_MAIN).message()).contains("still has snapshots");
+        assertThat(api.send("DELETE", "volumes/db", "").code()).isEqualTo("needs_force");
         api.change("DELETE", "volumes/db/snapshots/second", "");
         api.createAndAllow("restored", "{'from': 'db@first'}");
         api.change("DELETE", "volumes/db/snapshots/first", "");
