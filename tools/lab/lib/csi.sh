@@ -45,6 +45,7 @@ start_controller() {
 start_node() {
   PATH=$WORK/bin:$PATH start_driver node --node-name a
   await 60 test -S "$WORK/node.sock" -a -S "$WORK/controller.sock"
+  await 60 csi ListVolumes '' # under emulation, the first TLS handshake with the API may time out
 }
 
 # csi METHOD JSON-FIELDS: prints the response.
@@ -136,13 +137,18 @@ take_down() {
 check_forced_detachment() {
   bring_up "$1"
   detach_volume "$1"
-  refuses 'error' dd if=/dev/zero of="$WORK/$1/late" bs=4k count=1 conv=fsync
+  refuses 'dd: ' dd if=/dev/zero of="$WORK/$1/late" bs=4k count=1 conv=fsync
   take_down "$1"
 }
 
 # stats NAME JQ-FILTER
 stats() {
   on_volume NodeGetVolumeStats "$1" "\"volume_path\": \"$WORK/$1\"" | jq -r "$2"
+}
+
+# has_condition NAME MESSAGE
+has_condition() {
+  [[ $(stats "$1" .volumeCondition.message) == "$2" ]]
 }
 
 # controllers NAME ATTRIBUTE: prints the attribute of each of the volume's controllers.

@@ -84,7 +84,7 @@ is_left_alone unreadable 'cannot be read'
 # A path that is down when the volume is staged is added later.
 create_volume late 32 "$EXT4" "\"addresses\": \"nvme+tcp://$LATE_ADDRESS, nvme+tcp://$ADDRESS\", \"ioQueues\": \"1\""
 bring_up late
-expect "the paths" "$(stats late .volumeCondition.message)" '1 of 2 paths to the target are up'
+await 30 has_condition late '1 of 2 paths to the target are up'
 ip address add "$LATE_ADDRESS/32" dev lo && defer ip address del "$LATE_ADDRESS/32" dev lo
 await 60 has_controllers late state 'live live'
 

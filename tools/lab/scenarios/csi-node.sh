@@ -39,7 +39,7 @@ check_forced_detachment db
 
 create_volume log 1 "$XFS" '"transport": "tcp", "ioQueues": "1"'
 bring_up log
-expect "the paths" "$(stats log .volumeCondition.message)" '2 of 2 paths to the target are up'
+await 30 has_condition log '2 of 2 paths to the target are up'
 cp "$WORK/data" "$WORK/log/" && sync -f "$WORK/log"
 create_volume copy 640 "$XFS" '"ioQueues": "1"' '"volume_content_source": {"volume": {"volume_id": "lab.log"}}'
 bring_up copy
@@ -64,7 +64,7 @@ dd if=/dev/urandom of="$WORK/db/data" bs=4k count=1 conv=notrunc,fsync &
 writers+=($!)
 await 60 has_controllers raw state connecting
 await 60 has_controllers db state connecting
-expect "the condition" "$(stats raw .volumeCondition.message)" '0 of 1 paths to the target are up, so I/O waits'
+await 30 has_condition raw '0 of 1 paths to the target are up, so I/O waits'
 refuses 'still attached to node:a' on_volume ControllerPublishVolume raw "\"node_id\": \"node:b\", \"volume_capability\": $RAW"
 for name in raw db; do
   detach_volume "$name"

@@ -32,7 +32,7 @@ void main(String[] arguments) throws Exception {
     job = api.moveVolume("db", new MoveRequest().to("b"), 0);
     IO.println("in storage " + api.getJob(job.getId(), 60).getVolume().getStorage());
     try {
-        api.deleteVolume("db", false, null);
+        api.deleteVolume("db", false, null, null);
     } catch (ApiException e) {
         IO.println("refused " + e.getCode());
     }
@@ -40,8 +40,8 @@ void main(String[] arguments) throws Exception {
     IO.println("hosts " + job.getVolume().getHosts().size());
     IO.println("rolled back " + api.rollBack("db", "s", new RollbackRequest(), null).getState());
     api.deleteSnapshot("db", "s", null);
-    api.deleteVolume("db", false, null);
-    api.deleteVolume("copy", false, null);
+    api.deleteVolume("db", false, null, null);
+    api.deleteVolume("copy", false, null, null);
     IO.println("volumes " + api.listVolumes(null, null, null).getVolumes().size());
 }
 

@@ -212,7 +212,7 @@ record MountCalls(String nodeId, CallLocks locks, PathMonitor monitor) {
             Mount.unmount(point);
             if (Disk.of(id).filter(Disk::hasActiveFileSystem).isPresent()) {
                 removeMountPoint(point);
-                createMountPoint(point, false); // it is kubelet's
+                createMountPoint(point, false); // kubelet expects to remove the folder itself
             }
             // The umount of a driver that was killed may still be writing, although the mount is no longer listed.
             if (!Sysfs.await(() -> Disk.of(id).filter(Disk::hasActiveFileSystem).isEmpty())) {

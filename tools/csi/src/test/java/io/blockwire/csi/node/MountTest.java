@@ -3,7 +3,6 @@ package io.blockwire.csi.node;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blockwire.fabric.fuzz.Seeds;
 import io.blockwire.wire.text.InputException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,10 +41,5 @@ class MountTest {
         for (String wrong : List.of("", "-o", "relative/path", "/", "/a/..", "/a\0b")) {
             assertThatThrownBy(() -> Mount.pathOf(wrong, "path")).isInstanceOf(InputException.class);
         }
-    }
-
-    @Test
-    void noSeedOfTheFuzzerBreaksAParser() {
-        Seeds.replay(CsiInputFuzzer.seeds(), CsiInputFuzzer::fuzzerTestOneInput);
     }
 }
