@@ -45,6 +45,7 @@ final class ImageOperations {
     }
 
     Job.Result delete(VolumeRequest.Delete request) {
+        // A record without an image has only the snapshots that an earlier deletion has kept.
         Optional<Located> found = context.directory()
                 .findManaged(context.caller(), request.volume())
                 .filter(each -> each.hasImage() || !request.keepSnapshots());

@@ -82,8 +82,8 @@ final class Jobs {
     }
 
     /**
-     * Denying and allowing each have a limit of their own, so that long copies cannot keep a caller from moving a
-     * volume between hosts. All other jobs count with creations.
+     * Returns the kind of job whose limit a request counts towards. Deny and allow each have their own, so that long
+     * copies cannot keep a caller from handing a volume to another host. All other kinds share the limit of create.
      */
     private static JobKind quotaOf(VolumeRequest request) {
         return request.kind() == JobKind.DENY || request.kind() == JobKind.ALLOW ? request.kind() : JobKind.CREATE;

@@ -117,7 +117,7 @@ record StoredVolume(
     }
 
     /**
-     * Returns whether the volume or its snapshots exist in this storage, or it is being created in it or moved into it.
+     * Returns whether this storage has the volume or its snapshots, or the volume is being created or moved here.
      */
     boolean ownsName() {
         return volume.exists() || mayHaveImage() || (lock != null && volume.size() > 0);

@@ -201,7 +201,10 @@ public final class VolumeCommand {
     @Command(name = "delete", description = "Delete a volume and its snapshots for good.")
     void delete(
             @Parameters(paramLabel = "NAME", description = "A volume.") String name,
-            @Option(names = "--force", description = "Delete it even if it admits hosts.") boolean force,
+            @Option(
+                            names = "--force",
+                            description = "Delete it even if it admits hosts, or delete the snapshots that were kept.")
+                    boolean force,
             @Option(names = "--keep-snapshots", description = "Keep its snapshots, which can still be cloned.")
                     boolean keepSnapshots,
             @Mixin ApiOptions api) {

@@ -11,7 +11,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Finds the volumes, snapshots and storages of one cluster. Other clusters' are treated as absent. Thread-safe. */
+/**
+ * Finds the volumes, snapshots and storages of one cluster. Its lookups treat those of other clusters as absent.
+ * Thread-safe.
+ */
 record Inventory(Gateways gateways, Names names) {
     static String volumePath(String id) {
         return "volumes/" + id;
@@ -21,7 +24,10 @@ record Inventory(Gateways gateways, Names names) {
         return volumePath(id.replace("@", "/snapshots/"));
     }
 
-    /** Throws if the volume was moved out of the token's storages. It would otherwise pass as detached or deleted. */
+    /**
+     * Returns empty if the cluster has no such volume. Throws if the volume was moved out of the token's storages,
+     * because it would otherwise pass as detached or deleted.
+     */
     Optional<Gateways.Answer> findVolume(String id) {
         return names.isVolume(CsiException.required(id, "volume id"))
                 ? gateways.find(volumePath(id) + "?report_hidden=true")

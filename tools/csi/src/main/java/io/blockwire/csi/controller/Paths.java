@@ -45,8 +45,8 @@ final class Paths {
     }
 
     /**
-     * Returns a gateway's listeners. One on all addresses is reached at the address of the API, if that is of the same
-     * family. One on loopback is left out, because a node would connect to itself, unless the API is there too.
+     * Returns a gateway's NVMe listeners. A wildcard listener gets the API's address, if that has the same IP version.
+     * A loopback listener is left out unless the API is on loopback too, because a node would connect to itself.
      */
     private static Stream<Address> listenersOf(Gateways.Answer answer) {
         InetAddress api = resolve(answer.gateway().host());

@@ -43,6 +43,7 @@ record SnapshotCalls(Inventory inventory, CallLocks locks) {
         String name = Names.snapshotName(CsiException.required(request.getName(), "name"));
         String volume = CsiException.required(request.getSourceVolumeId(), "source volume id");
         Parameters _ = new Parameters(request.getParametersMap(), "the VolumeSnapshotClass", List.of());
+        // If several volumes have a snapshot of that name, the requested volume's is preferred.
         Snapshot snapshot = snapshotOf(locks.call(
                 "snapshot " + name,
                 () -> inventory.snapshots("name=" + name + "&").stream()
@@ -70,7 +71,8 @@ record SnapshotCalls(Inventory inventory, CallLocks locks) {
         String volume = id.replaceFirst("@.*", "");
         inventory.checkNotMisnamed(volume, _ -> true);
         if (inventory.names().isSnapshot(id)) {
-            Optional<Gateways.Answer> _ = inventory.findVolume(volume); // throws if the snapshot has moved out of sight
+            // This throws if the volume, with its snapshots, was moved out of the token's storages.
+            Optional<Gateways.Answer> _ = inventory.findVolume(volume);
         }
         inventory
                 .findSnapshot(id)

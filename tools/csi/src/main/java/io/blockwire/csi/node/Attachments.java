@@ -42,9 +42,8 @@ final class Attachments {
         boolean isNew = present.isEmpty()
                 || !present.stream().allMatch(controller -> controller.belongsTo(paths.publication()));
         if (isNew) {
-            // An earlier publication's disk may hold writes, which the kernel would send through any new path to the
-            // same
-            // namespace. So that disk must be gone first.
+            // An earlier publication's disk may hold writes, which the kernel would send through any new path to
+            // the same namespace. So that disk must be gone first.
             disconnect(id);
         }
         try {
@@ -55,14 +54,15 @@ final class Attachments {
             use.accept(disk);
             return disk;
         } catch (RuntimeException e) {
-            if (Disk.of(id)
-                    .filter(disk ->
-                            disk.hasActiveFileSystem() || Mount.all().stream().anyMatch(mount -> mount.isOf(disk)))
-                    .isEmpty()) {
+            if (Disk.of(id).filter(Attachments::isInUse).isEmpty()) {
                 disconnect(id);
             }
             throw e;
         }
+    }
+
+    private static boolean isInUse(Disk disk) {
+        return disk.hasActiveFileSystem() || Mount.all().stream().anyMatch(mount -> mount.isOf(disk));
     }
 
     private static Disk awaitDisk(String volumeId, UUID uuid) {

@@ -15,7 +15,10 @@ import java.util.stream.Stream;
 
 /** Mounts, grows and measures a volume's file system. Stateless. */
 final class FileSystems {
-    /** A file system that lacks less of its disk is left alone. A new one ends a little before its disk does. */
+    /**
+     * A file system is grown only if its disk is this much larger, because a new one ends before {@link Formatter}'s
+     * marker.
+     */
     private static final long MIN_GROWTH = 1 << 20;
 
     private static final Pattern EXT4_SIZE = Pattern.compile("(?ms)^Block count: +(\\d+)$.*^Block size: +(\\d+)$");

@@ -24,7 +24,11 @@ import org.slf4j.LoggerFactory;
 /** Connects the paths of one publication with nvme-cli. The caller must hold the volume's lock. Immutable. */
 record PathConnector(String volumeId, Publication publication, HostSecrets secrets) {
     private static final Logger LOG = LoggerFactory.getLogger(PathConnector.class);
+
+    /** Ends a connection attempt that hangs, which would keep the kernel from connecting any other volume. */
     private static final Duration CONNECT_LIMIT = Duration.ofSeconds(60);
+
+    /** Leaves time for one lost SYN, which TCP sends again after 1 s. */
     private static final int PROBE_TIMEOUT_MS = 3000;
 
     /** With these the kernel reconnects every 2 s for ever, and holds I/O meanwhile. */
@@ -65,9 +69,8 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
             throw new CsiException(
                     Status.Code.UNAVAILABLE,
                     "no path to the volume could be connected: " + String.join("; ", failures)
-                            + ". If nvme has failed, the target may have refused the node, as it"
-                            + " does after a change of the"
-                            + " Secret or for an offline volume; `blockwire status` there says why"
+                            + ". If nvme has failed, the target may have refused the node, as it does after a change of"
+                            + " the Secret or for an offline volume; `blockwire status` there says why"
                             + (secrets.tls() == null ? "" : ". TLS needs tlshd on the node"));
         }
     }
@@ -98,10 +101,10 @@ record PathConnector(String volumeId, Publication publication, HostSecrets secre
     List<String> connect(List<Address> paths) {
         List<String> failures = new ArrayList<>();
         for (Address path : paths) {
-            (hasMultipath() || controllers().isEmpty()
-                            ? connect(path)
-                            : Optional.of("the node's kernel has nvme_core.multipath off"))
-                    .ifPresent(reason -> failures.add(path + " (" + reason + ")"));
+            Optional<String> failure = hasMultipath() || controllers().isEmpty()
+                    ? connect(path)
+                    : Optional.of("the node's kernel has nvme_core.multipath off");
+            failure.ifPresent(reason -> failures.add(path + " (" + reason + ")"));
         }
         return failures;
     }

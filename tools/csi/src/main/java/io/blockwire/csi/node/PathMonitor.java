@@ -23,8 +23,8 @@ final class PathMonitor {
     private final CallLocks locks;
 
     /**
-     * The connected volumes that were staged or published since the plugin started, by id. Only calls have their
-     * secrets.
+     * The connected volumes that were staged or published since the plugin started, by id. Connecting a path needs the
+     * secrets, which arrive only with those two calls.
      */
     private final Map<String, PathConnector> volumes = new ConcurrentHashMap<>();
 

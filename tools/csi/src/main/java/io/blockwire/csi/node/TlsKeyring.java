@@ -37,7 +37,10 @@ final class TlsKeyring {
         }
     }
 
-    /** Revokes the keys of all of the volume's publications. One that stays admits nobody after its unpublication. */
+    /**
+     * Revokes the keys of all of the volume's publications. A key that cannot be revoked is only logged, because its
+     * host is denied at the unpublication.
+     */
     static void revokeAll(String volumeId) {
         identitiesOf(volumeId)
                 .map(TlsKeyring::revoke)
