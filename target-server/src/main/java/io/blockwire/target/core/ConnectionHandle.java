@@ -18,10 +18,12 @@ public interface ConnectionHandle {
     /**
      * What a host has connected to, as {@code blockwire status} shows it.
      *
-     * @param host the host's NQN or IQN
-     * @param target the NQN or IQN that the host asked for; for discovery, the well-known NQN, or empty in iSCSI
-     * @param controller the NVMe controller id, or the iSCSI TSIH
-     * @param qid the NVMe queue id, or 1 for a normal iSCSI session; 0 if the connection carries no I/O
+     * @param host the host's NQN, IQN or SRP port id
+     * @param target the name of the subsystem or target that the host asked for; for discovery, the well-known NQN, or
+     *     empty in iSCSI
+     * @param controller the NVMe controller id, the iSCSI TSIH, or the number of the SRP session
+     * @param qid the NVMe queue id, the number of the SRP channel, or 1 for a normal iSCSI session; 0 if the connection
+     *     carries no I/O
      * @param depth how many commands the host may have outstanding
      */
     record ConnectInfo(String host, String target, int controller, int qid, int depth) {
@@ -40,6 +42,9 @@ public interface ConnectionHandle {
          * the connection.
          */
         void onClosing();
+
+        /** The host has closed the connection. {@link #onClosing} follows. */
+        default void onHostDisconnected() {}
 
         /** The connection's last command has finished. */
         default void onClosed() {}
@@ -113,7 +118,7 @@ public interface ConnectionHandle {
     /** Returns the controller or session number and the host's address, as text for the operator. */
     String describe();
 
-    /** Records that the host has been admitted, by an NVMe Connect or an iSCSI login. */
+    /** Records that the host has been admitted, by an NVMe Connect, or by an iSCSI or SRP login. */
     void onConnected(ConnectInfo info);
 
     /**

@@ -90,7 +90,7 @@ final class CommandChecks {
         } else if (type.changesBlocks() && unit.writeProtectSense() != Sense.NONE) {
             command.fail(unit.writeProtectSense());
         } else {
-            command.bind(volume, nexus.poller());
+            command.bind(volume, command.connection().poller());
         }
     }
 

@@ -20,12 +20,11 @@ final class ControlCommands {
     private static final int SUPPORTED_ALUA_STATES =
             TargetPortGroups.AO_SUP | TargetPortGroups.AN_SUP | TargetPortGroups.S_SUP;
 
-    /** The bits that report the task management functions that {@link TaskManagement} implements. */
+    /** The bits that report the task management functions that {@link TaskManagement} implements on every transport. */
     private static final int SUPPORTED_TASK_MANAGEMENT = SupportedTaskManagement.ABORT_TASK
             | SupportedTaskManagement.ABORT_TASK_SET
             | SupportedTaskManagement.CLEAR_TASK_SET
-            | SupportedTaskManagement.LOGICAL_UNIT_RESET
-            | SupportedTaskManagement.TARGET_RESET;
+            | SupportedTaskManagement.LOGICAL_UNIT_RESET;
 
     private ControlCommands() {}
 
@@ -122,6 +121,7 @@ final class ControlCommands {
 
     private static void reportSupportedTaskManagement(ScsiCommand command) {
         boolean extended = SupportedTaskManagement.repd(command.cdb());
-        command.reply(SupportedTaskManagement.encode(SUPPORTED_TASK_MANAGEMENT, extended));
+        int targetReset = command.nexus().transport().hasTargetReset() ? SupportedTaskManagement.TARGET_RESET : 0;
+        command.reply(SupportedTaskManagement.encode(SUPPORTED_TASK_MANAGEMENT | targetReset, extended));
     }
 }

@@ -128,7 +128,7 @@ final class ExtendedCopy {
 
     private Optional<LogicalUnit> findOnlineUnit(byte[] naa) {
         return nexus.service()
-                .accessibleUnits(nexus)
+                .accessibleUnits(command.connection())
                 .filter(unit -> unit.hasNaa(naa) && unit.volume() != null)
                 .findFirst();
     }
@@ -174,7 +174,7 @@ final class ExtendedCopy {
     }
 
     private VolumeChannel channelOf(LogicalUnit unit) {
-        return requireNonNull(unit.volume()).channel(nexus.poller());
+        return requireNonNull(unit.volume()).channel(command.connection().poller());
     }
 
     static void receiveCopyResults(ScsiCommand command) {

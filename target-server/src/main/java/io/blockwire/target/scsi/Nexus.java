@@ -1,14 +1,13 @@
 package io.blockwire.target.scsi;
 
-import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.core.ConnectionHandle;
-import io.blockwire.target.core.ControlQueue;
 import io.blockwire.target.core.Port;
 import io.blockwire.target.core.ReservationCoordinator;
 import io.blockwire.target.reservation.ReservationTransition;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.scsi.Lun;
 import io.blockwire.wire.scsi.Sense;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -19,23 +18,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An I_T nexus (SAM-5): the session of one initiator port with one export, through one listener. The conductor
- * (control-plane) thread creates and changes the nexus. The session's poller owns the two queues of commands that wait
- * for the conductor. The poller also reads the logical units, the unit attentions and the read-only flag, which are
- * thread-safe.
+ * An I_T nexus (SAM-5): the session of one initiator port with one export, through one listener. It lasts as long as it
+ * has a {@link NexusConnection}. The conductor (control-plane) thread creates and changes the nexus. The pollers of its
+ * connections read the logical units, the unit attentions and the read-only flag, which are thread-safe.
  */
 public final class Nexus {
     private final ScsiControlPlane service;
     private final ScsiTarget target;
-    private final ConnectionHandle connection;
+
     private final ScsiTransport transport;
     private final Port port;
-    private final int poller;
+    private final int number;
     private final String host;
     private final String registrant;
     private final boolean authenticated;
 
-    // State that is shared between the conductor (control-plane) thread and the poller.
+    // State that is shared between the conductor (control-plane) thread and the pollers.
     private final UnitAttentions attentions = new UnitAttentions();
     private volatile boolean readOnly;
 
@@ -55,26 +53,20 @@ public final class Nexus {
     /** The visible logical units, in LUN order. Nexuses that see all of their target's units share one list. */
     private List<LogicalUnit> visibleUnits = List.of();
 
-    private boolean ended;
+    private final List<NexusConnection> connections = new ArrayList<>();
+    private int lastConnectionNumber;
 
-    // The poller's state. Commands wait in these queues to go to the conductor (control-plane) thread. A change of
-    // reservations may wait for a disk, so such commands have their own queue and do not delay the others.
-    private final ControlQueue controlCommands = new ControlQueue(1);
-    private final ControlQueue reservationCommands = new ControlQueue(1);
-    private final InflightLimit copyInflightLimit;
-
-    Nexus(ScsiControlPlane service, ScsiTarget target, ConnectionHandle connection, InitiatorPort initiatorPort) {
+    Nexus(ScsiControlPlane service, ScsiTarget target, Port port, InitiatorPort initiatorPort, int number) {
         this.service = service;
         this.target = target;
-        this.connection = connection;
+        this.port = port;
+        this.number = number;
         transport = initiatorPort.transport();
         host = initiatorPort.host();
-        port = connection.port();
+
         authenticated = service.hostRegistry().credentialsOf(host, target.export()) != null;
         readOnly = target.export().isReadOnlyFor(host);
-        poller = connection.pollerIndex();
         registrant = initiatorPort.registrant(service.registrantPortName(port));
-        copyInflightLimit = service.copyInflightLimit(poller);
         knownLuns = service.takeKnownLuns(targetName(), registrant);
         updateUnits(target.units());
         attentions.clearLunsChanged();
@@ -89,8 +81,23 @@ public final class Nexus {
         return target;
     }
 
-    ConnectionHandle connection() {
-        return connection;
+    /** Returns the open connections, oldest first. */
+    List<NexusConnection> connections() {
+        return List.copyOf(connections);
+    }
+
+    NexusConnection connect(ConnectionHandle handle, TaskSet taskSet) {
+        connections.add(new NexusConnection(this, handle, taskSet, ++lastConnectionNumber));
+        return connections.getLast();
+    }
+
+    /** Removes a connection, and returns whether that has ended the nexus. */
+    boolean disconnect(NexusConnection connection) {
+        if (!connections.remove(connection) || !connections.isEmpty()) {
+            return false;
+        }
+        end();
+        return true;
     }
 
     ScsiTransport transport() {
@@ -101,9 +108,8 @@ public final class Nexus {
         return port;
     }
 
-    /** Returns the number of the session's poller. */
-    int poller() {
-        return poller;
+    int number() {
+        return number;
     }
 
     /** Returns the host's name, as the configuration has it. */
@@ -196,19 +202,6 @@ public final class Nexus {
         }
     }
 
-    /** Returns the queue in which a command of that type waits to go to the conductor (control-plane) thread. */
-    ControlQueue controlQueueFor(CommandType type) {
-        return type.changesReservations() ? reservationCommands : controlCommands;
-    }
-
-    /**
-     * Returns the poller's limit on the bytes in flight for EXTENDED COPY. A copy may wait for the disk of any volume,
-     * so it must not use up the limit of the volume that it was sent to.
-     */
-    InflightLimit copyInflightLimit() {
-        return copyInflightLimit;
-    }
-
     /** Returns the running or finished EXTENDED COPY that has this list identifier, or null. */
     @Nullable
     CopyJob copyJob(int listId) {
@@ -238,15 +231,14 @@ public final class Nexus {
     }
 
     boolean hasEnded() {
-        return ended;
+        return connections.isEmpty();
     }
 
     /**
      * Removes the nexus from its target, and releases the nexus's SPC-2 RESERVE reservations. Persistent reservations
      * remain.
      */
-    void end() {
-        ended = true;
+    private void end() {
         target.remove(this);
         for (Volume volume : reservedVolumes) {
             CompletableFuture<?> _ = volume.reservations().change(registrant, ReservationTransition::legacyRelease);
@@ -254,12 +246,14 @@ public final class Nexus {
     }
 
     /**
-     * Returns a filter with which this nexus's outstanding commands for one LUN can be aborted. {@link Lun#NONE}
-     * selects all LUNs.
+     * Returns, for each connection, a filter with which this nexus's outstanding commands for one LUN can be aborted.
+     * {@link Lun#NONE} selects all LUNs.
      */
-    ReservationCoordinator.Selection selectCommands(int lun) {
-        return new ReservationCoordinator.Selection(
-                connection, command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun() == lun));
+    Stream<ReservationCoordinator.Selection> selectCommands(int lun) {
+        return connections.stream()
+                .map(connection -> new ReservationCoordinator.Selection(
+                        connection.handle(),
+                        command -> command instanceof ScsiCommand scsi && (lun == Lun.NONE || scsi.lun() == lun)));
     }
 
     @Override

@@ -181,7 +181,7 @@ final class ReservationChanges {
             };
             nexus.attentions().raise(lun, code);
             if (notice == ReservationTransition.Notice.REGISTRATION_PREEMPTED) {
-                preempted.add(nexus.selectCommands(lun));
+                nexus.selectCommands(lun).forEach(preempted::add);
             }
         });
         return preempted;

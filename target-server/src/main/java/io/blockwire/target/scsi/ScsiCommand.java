@@ -20,7 +20,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One SCSI command, from its CDB to its status (SAM-5, "SCSI command model"). It belongs to its session's poller,
+ * One SCSI command, from its CDB to its status (SAM-5, "SCSI command model"). It belongs to its connection's poller,
  * except while the conductor (control-plane) thread executes it, and is reused for later commands.
  *
  * <p>The length of its chain of data buffers may differ from the amount of data that it transfers. The chain is longer
@@ -37,7 +37,7 @@ public final class ScsiCommand extends VolumeCommand {
     private final Segment firstHalf = new Segment();
     private final Segment secondHalf = new Segment();
 
-    private @Nullable Nexus nexus;
+    private @Nullable NexusConnection connection;
     private int lun;
     private @Nullable LogicalUnit unit;
 
@@ -81,7 +81,7 @@ public final class ScsiCommand extends VolumeCommand {
 
     /** Lets an ended command's nexus be collected. */
     public void forgetNexus() {
-        nexus = null;
+        connection = null;
     }
 
     /** Sets the LUN when the command arrives. Task management needs the LUN before {@link #prepare} runs. */
@@ -96,7 +96,7 @@ public final class ScsiCommand extends VolumeCommand {
      * @param direction the direction of the host's buffer, or null if the transport has found the buffer invalid
      * @param hostBufferBytes the length of the host's buffer
      */
-    public void prepare(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
+    public void prepare(NexusConnection sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
         load(sender, cdbAddress, direction, hostBufferBytes);
         CommandType identified = CommandChecks.identify(this, direction != null);
         if (identified != null) {
@@ -109,15 +109,15 @@ public final class ScsiCommand extends VolumeCommand {
     }
 
     /** Loads a command that the target has no memory for. It is not validated, and so reports no unit attention. */
-    public void prepareRefused(Nexus sender, long cdbAddress, long hostBufferBytes, int refusal) {
+    public void prepareRefused(NexusConnection sender, long cdbAddress, long hostBufferBytes, int refusal) {
         load(sender, cdbAddress, Direction.NONE, hostBufferBytes);
         failWithStatus(refusal);
     }
 
-    private void load(Nexus sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
+    private void load(NexusConnection sender, long cdbAddress, @Nullable Direction direction, long hostBufferBytes) {
         reset();
-        nexus = sender;
-        unit = sender.unit(lun);
+        connection = sender;
+        unit = sender.nexus().unit(lun);
         cdb.load(Memory.ALL, cdbAddress);
         type = CommandType.TEST_UNIT_READY;
         copyJob = null;
@@ -198,6 +198,11 @@ public final class ScsiCommand extends VolumeCommand {
         return requiredBytes > usable ? requiredBytes - usable : requiredBytes - bufferBytes;
     }
 
+    /** Returns the direction of the transfer that the {@link #residual} is about. */
+    public Direction residualDirection() {
+        return residual() > 0 ? requiredDirection : bufferDirection;
+    }
+
     /** Returns the {@link ScsiStatus}. */
     public int status() {
         return status;
@@ -223,8 +228,12 @@ public final class ScsiCommand extends VolumeCommand {
         return type;
     }
 
+    NexusConnection connection() {
+        return requireNonNull(connection);
+    }
+
     Nexus nexus() {
-        return requireNonNull(nexus);
+        return connection().nexus();
     }
 
     int lun() {
@@ -331,7 +340,7 @@ public final class ScsiCommand extends VolumeCommand {
             return null;
         }
         return type == CommandType.EXTENDED_COPY
-                ? nexus().copyInflightLimit()
+                ? connection().copyInflightLimit()
                 : channel().inflightLimit();
     }
 
@@ -367,7 +376,7 @@ public final class ScsiCommand extends VolumeCommand {
     @Override
     public void execute() {
         if (isControl() || type == CommandType.EXTENDED_COPY) {
-            nexus().controlQueueFor(type).submit(controlEntry());
+            connection().controlQueueFor(type).submit(controlEntry());
         } else {
             BlockCommands.execute(this);
         }
@@ -396,7 +405,7 @@ public final class ScsiCommand extends VolumeCommand {
     @Override
     public void cancel() {
         markCancelled();
-        if (nexus().controlQueueFor(type).withdraw(controlEntry())) {
+        if (connection().controlQueueFor(type).withdraw(controlEntry())) {
             abort();
             done();
         } else {
@@ -411,7 +420,7 @@ public final class ScsiCommand extends VolumeCommand {
 
     @Override
     protected Executor poller() {
-        return nexus().connection().pollerExecutor();
+        return connection().handle().pollerExecutor();
     }
 
     @Override

@@ -51,6 +51,9 @@ public final class ScsiControlPlane implements CommandCore {
     /** Identifies an I_T nexus from one login to the next. */
     private record NexusKey(String targetName, String registrant) {}
 
+    /** A target's name on one transport. */
+    private record TargetName(ScsiTransport transport, String name) {}
+
     private final CoreContext context;
     private final int queueDepth;
     private final Map<Address.Scheme, ScsiTransport> transports;
@@ -67,11 +70,13 @@ public final class ScsiControlPlane implements CommandCore {
     /** The targets by the NQN that identifies their export, in the configuration's order. */
     private Map<String, ScsiTarget> targetsByNqn = new LinkedHashMap<>();
 
-    /** The targets by the names that their transports give them. */
-    private final Map<String, ScsiTarget> targetsByName = new HashMap<>();
+    /** The targets by their names on the transports that they are served on. */
+    private final Map<TargetName, ScsiTarget> targetsByName = new HashMap<>();
 
     /** The ports of the SCSI listeners. */
     private List<Port> ports = List.of();
+
+    private int lastNexusNumber;
 
     public ScsiControlPlane(int queueDepth, CoreContext context, Map<Address.Scheme, ScsiTransport> transports) {
         this.transports = transports;
@@ -123,7 +128,7 @@ public final class ScsiControlPlane implements CommandCore {
                 .forEach(entry -> transports
                         .values()
                         .forEach(transport -> targetsByName.remove(
-                                transport.targetName(entry.export()),
+                                new TargetName(transport, transport.targetName(entry.export())),
                                 old.get(entry.export().nqn()))));
         List<Export> removed = new ArrayList<>(update.removed());
         for (ExportTable.ExportEntry exportEntry : update.after().exports()) {
@@ -136,7 +141,11 @@ public final class ScsiControlPlane implements CommandCore {
                 target.update(exportEntry);
                 target.disconnect(nexus -> isLoginOutdated(nexus, before));
                 targetsByNqn.put(export.nqn(), target);
-                transports.values().forEach(transport -> targetsByName.put(transport.targetName(export), target));
+                portsOf(export).stream()
+                        .map(this::transportOf)
+                        .distinct()
+                        .forEach(transport ->
+                                targetsByName.put(new TargetName(transport, transport.targetName(export)), target));
             }
         }
         removed.forEach(export ->
@@ -144,8 +153,8 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /** Returns the secrets that a host needs for the target with that name, or null if it needs none. */
-    public @Nullable Credentials credentialsOf(String host, String targetName) {
-        ScsiTarget target = targetsByName.get(targetName);
+    public @Nullable Credentials credentialsOf(ConnectionHandle connection, String host, String targetName) {
+        ScsiTarget target = targetNamed(targetName, connection);
         return hostRegistry().credentialsOf(host, target == null ? null : target.export());
     }
 
@@ -155,7 +164,7 @@ public final class ScsiControlPlane implements CommandCore {
      */
     private boolean isLoginOutdated(Nexus nexus, Export beforeReload) {
         return !nexus.transport().targetName(beforeReload).equals(nexus.targetName())
-                || !allows(nexus, nexus.target())
+                || !nexus.connections().stream().allMatch(connection -> allows(connection, nexus.target()))
                 || (!nexus.isAuthenticated()
                         && hostRegistry()
                                         .credentialsOf(
@@ -163,9 +172,18 @@ public final class ScsiControlPlane implements CommandCore {
                                 != null);
     }
 
-    /** Returns whether the configuration lets the host of a nexus use an export by the connection of that nexus. */
-    private boolean allows(Nexus nexus, ScsiTarget target) {
-        return context.hostAccess().allows(target.export(), nexus.host(), nexus.connection());
+    /** Returns whether the configuration lets the host of a nexus use an export by that connection. */
+    private boolean allows(NexusConnection connection, ScsiTarget target) {
+        return context.hostAccess().allows(target.export(), connection.nexus().host(), connection.handle());
+    }
+
+    private ScsiTransport transportOf(Port port) {
+        return requireNonNull(transports.get(port.address().scheme()));
+    }
+
+    /** Returns the target that has that name on the connection's transport, or null. */
+    private @Nullable ScsiTarget targetNamed(String name, ConnectionHandle connection) {
+        return targetsByName.get(new TargetName(transportOf(connection.port()), name));
     }
 
     private boolean isScsi(Port port) {
@@ -210,7 +228,10 @@ public final class ScsiControlPlane implements CommandCore {
         return targetsByNqn.values().stream()
                 .flatMap(ScsiTarget::nexuses)
                 .map(nexus -> new HostAttachment(
-                        nexus.host(), nexus.target().export().nqn(), nexus.connection(), nexus.isAuthenticated()))
+                        nexus.host(),
+                        nexus.target().export().nqn(),
+                        nexus.connections().getFirst().handle(),
+                        nexus.isAuthenticated()))
                 .toList();
     }
 
@@ -226,7 +247,7 @@ public final class ScsiControlPlane implements CommandCore {
 
     /** Returns one target's listing, or nothing if there is no such target or the host may not log in to it. */
     public Optional<Listing> listing(ScsiTransport transport, String host, ConnectionHandle asking, String targetName) {
-        return Optional.ofNullable(targetsByName.get(targetName))
+        return Optional.ofNullable(targetNamed(targetName, asking))
                 .filter(target -> isListed(target, host, asking))
                 .map(target -> listingOf(transport, target));
     }
@@ -243,9 +264,9 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /** Returns the logical units of every export that the host of a nexus could log in to in the same way. */
-    Stream<LogicalUnit> accessibleUnits(Nexus nexus) {
+    Stream<LogicalUnit> accessibleUnits(NexusConnection connection) {
         return targetsByNqn.values().stream()
-                .filter(target -> allows(nexus, target) && hasShownSecretOf(nexus, target))
+                .filter(target -> allows(connection, target) && hasShownSecretOf(connection.nexus(), target))
                 .flatMap(target -> target.units().stream());
     }
 
@@ -269,8 +290,8 @@ public final class ScsiControlPlane implements CommandCore {
      * this server's identity, because another gateway may have a listener with the same address.
      */
     String registrantPortName(Port port) {
-        ScsiTransport transport = requireNonNull(transports.get(port.address().scheme()));
-        return port.configured() + " of " + context.identities().apply(transport.name());
+        return port.configured() + " of "
+                + context.identities().apply(transportOf(port).name());
     }
 
     /** Returns the TransportID of a registrant's initiator port, or nothing if the registrant is an NVMe host. */
@@ -285,7 +306,7 @@ public final class ScsiControlPlane implements CommandCore {
      * {@link HostAccess#mustRefuseAsBusy} for when a refusal is not final.
      */
     public LoginDecision admit(ConnectionHandle connection, String host, String targetName) {
-        ScsiTarget target = targetsByName.get(targetName);
+        ScsiTarget target = targetNamed(targetName, connection);
         if (target == null) {
             return refuse(connection, host, targetName, "there is no such target", LoginDecision.NO_SUCH_TARGET);
         }
@@ -317,23 +338,43 @@ public final class ScsiControlPlane implements CommandCore {
     }
 
     /**
-     * Returns the connection of a session that the initiator port already has with the target through the same
-     * listener.
+     * Returns the open connections of the nexus that the initiator port has with the target through the same listener.
      */
-    public Optional<ConnectionHandle> earlierSession(
+    public List<ConnectionHandle> connectionsOf(
             ConnectionHandle connection, InitiatorPort initiator, String targetName) {
-        return Optional.ofNullable(targetsByName.get(targetName))
-                .map(target -> target.nexusOf(initiator.registrant(registrantPortName(connection.port()))))
-                .map(Nexus::connection);
+        return Stream.ofNullable(targetNamed(targetName, connection))
+                .flatMap(target ->
+                        Stream.ofNullable(target.nexusOf(initiator.registrant(registrantPortName(connection.port())))))
+                .flatMap(nexus -> nexus.connections().stream())
+                .map(NexusConnection::handle)
+                .toList();
     }
 
-    /** Opens a nexus for a host that has just been {@link #admit admitted}, and that has no {@link #earlierSession}. */
-    public Nexus open(ConnectionHandle connection, InitiatorPort initiator, String targetName) {
-        ScsiTarget target = requireNonNull(targetsByName.get(targetName));
-        Nexus nexus = new Nexus(this, target, connection, initiator);
-        target.add(nexus);
-        log(nexus + " has begun at " + connection.localAddress());
-        return nexus;
+    /** Closes connections whose host has logged in again. {@code then} runs once their pollers have stopped them. */
+    public static void replace(List<ConnectionHandle> earlier, Runnable then) {
+        earlier.forEach(connection -> connection.end("the host has logged in again"));
+        ReservationCoordinator.abort(
+                earlier.stream()
+                        .map(connection -> new ReservationCoordinator.Selection(connection, _ -> true))
+                        .iterator(),
+                then);
+    }
+
+    /**
+     * Adds the connection of a host that has just been {@link #admit admitted} to the initiator port's nexus with the
+     * target. It opens that nexus if there is none.
+     */
+    public NexusConnection open(
+            ConnectionHandle connection, TaskSet taskSet, InitiatorPort initiator, String targetName) {
+        ScsiTarget target = requireNonNull(targetNamed(targetName, connection));
+        Nexus nexus = target.nexusOf(initiator.registrant(registrantPortName(connection.port())));
+        if (nexus == null) {
+            lastNexusNumber = lastNexusNumber % Integer.MAX_VALUE + 1;
+            nexus = new Nexus(this, target, connection.port(), initiator, lastNexusNumber);
+            target.add(nexus);
+            log(nexus + " has begun at " + connection.localAddress());
+        }
+        return nexus.connect(connection, taskSet);
     }
 
     /**
@@ -344,16 +385,19 @@ public final class ScsiControlPlane implements CommandCore {
         return Objects.requireNonNullElseGet(lostNexuses.remove(new NexusKey(targetName, registrant)), HashMap::new);
     }
 
-    /** Ends a nexus, and releases its SPC-2 RESERVE reservations. A second call does nothing. */
-    public void end(Nexus nexus, boolean loggedOut) {
-        if (!nexus.hasEnded()) {
+    /**
+     * Removes a connection from its nexus. With its last connection the nexus ends, and its SPC-2 RESERVE reservations
+     * are released. A second call does nothing.
+     */
+    public void close(NexusConnection connection, boolean loggedOut) {
+        Nexus nexus = connection.nexus();
+        if (nexus.disconnect(connection)) {
             if (!loggedOut) {
                 lostNexuses.put(new NexusKey(nexus.targetName(), nexus.registrant()), nexus.knownLuns());
             }
             if (lostNexuses.size() > Limits.LOST_SESSIONS) {
                 lostNexuses.pollFirstEntry();
             }
-            nexus.end();
             log(nexus + " has ended");
         }
     }

@@ -109,6 +109,10 @@ final class ScsiTarget {
     }
 
     void disconnect(Predicate<Nexus> which, String cause) {
-        nexuses().filter(which).toList().forEach(nexus -> nexus.connection().end(cause));
+        nexuses()
+                .filter(which)
+                .flatMap(nexus -> nexus.connections().stream())
+                .toList()
+                .forEach(connection -> connection.handle().end(cause));
     }
 }

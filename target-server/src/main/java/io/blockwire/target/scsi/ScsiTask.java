@@ -5,7 +5,8 @@ import io.blockwire.target.core.Command;
 
 /**
  * A SCSI command's entry in its {@link TaskSet}, from its arrival until its request is released (SAM-5). A transport
- * owns one task for each of its requests, and reuses it. Only the task set writes its fields, on the session's poller.
+ * owns one task for each of its requests, and reuses it. Only the task set writes its fields, on the connection's
+ * poller.
  */
 public final class ScsiTask extends Fifo.Member<ScsiTask> {
     /** The calls that the task set makes to a task's transport. */
@@ -27,7 +28,7 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
     final TransportCallbacks transport;
 
     /** The host's identifier for the task. */
-    int tag;
+    long tag;
 
     /** The task's position in the order in which the session's requests arrived. */
     long arrival;
@@ -50,6 +51,11 @@ public final class ScsiTask extends Fifo.Member<ScsiTask> {
     public ScsiTask(Command.Owner request, TransportCallbacks transport) {
         this.transport = transport;
         command = new ScsiCommand(request, this);
+    }
+
+    /** Returns whether the host has aborted the task, which then gets no response. */
+    public boolean isAborted() {
+        return aborted;
     }
 
     public ScsiCommand command() {

@@ -17,6 +17,9 @@ public interface ScsiTransport {
     /** Returns the version descriptor that the standard INQUIRY data lists for the protocol. */
     int versionDescriptor();
 
+    /** Returns whether the protocol has the target resets of SAM-2 among its task management functions. */
+    boolean hasTargetReset();
+
     /** Returns the name of an export's SCSI target device. */
     String targetName(Export export);
 

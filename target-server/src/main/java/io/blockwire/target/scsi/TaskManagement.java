@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 
 /**
  * The task management functions (SAM-5, "Task management functions"), and the target resets of SAM-2. A function runs
- * in two steps. The session's poller aborts the host's own tasks, and then the conductor (control-plane) thread does
- * what concerns other hosts.
+ * in two steps. The poller aborts the tasks of the connection that the request came on. Then the conductor
+ * (control-plane) thread does what concerns the other connections of the nexus, and other hosts.
  */
 public enum TaskManagement {
     ABORT_TASK,
@@ -31,24 +31,49 @@ public enum TaskManagement {
     }
 
     /** Returns whether the function addresses a logical unit that the host does not see, and so must be refused. */
-    public boolean lacksUnit(Nexus nexus, int lun) {
-        return addressesUnit() && nexus.unit(lun) == null;
+    public boolean lacksUnit(NexusConnection requester, int lun) {
+        return addressesUnit() && requester.nexus().unit(lun) == null;
     }
 
     /**
-     * Runs the first step of the function, on the poller: aborts the host's own tasks. The arguments and the result are
-     * those of {@link TaskSet#abort}.
+     * Runs the first step of the function, on the poller: aborts the connection's own tasks. The arguments and the
+     * result are those of {@link TaskSet#abort}.
      */
-    public boolean abortOwnTasks(TaskSet tasks, long before, int lun, int tag, Runnable then) {
-        return tasks.abort(before, addressesUnit() ? lun : Lun.NONE, this == ABORT_TASK ? tag : TaskSet.ANY_TAG, then);
+    public boolean abortOwnTasks(TaskSet tasks, long before, int lun, long tag, Runnable then) {
+        return tasks.abort(before, addressesUnit() ? lun : Lun.NONE, this == ABORT_TASK, tag, then);
     }
 
     /**
-     * Runs the second step of the function, on the conductor (control-plane) thread: the part that concerns other
-     * hosts. After a reset, {@code then} runs once no earlier command of another host can reach a volume. A read-only
-     * host may not disturb other hosts, so its resets do nothing in this step.
+     * Runs the second step of the function, on the conductor (control-plane) thread. {@code then} runs once the
+     * matching tasks on the other connections of the nexus have ended, and after a reset once no earlier command of
+     * another host can reach a volume.
      */
-    public void finish(Nexus requester, int lun, Runnable then) {
+    public void finish(NexusConnection requester, int lun, long tag, Runnable then) {
+        CompletableFuture<?> _ = CompletableFuture.allOf(requester.others().stream()
+                        .map(other -> abortOn(other, lun, tag))
+                        .toArray(CompletableFuture<?>[]::new))
+                .thenRun(() -> requester
+                        .nexus()
+                        .service()
+                        .conductor()
+                        .execute(() -> applyToOtherHosts(requester.nexus(), lun, then)));
+    }
+
+    /** Aborts the matching tasks of a connection, on its poller. The result completes when they have been released. */
+    private CompletableFuture<?> abortOn(NexusConnection connection, int lun, long tag) {
+        CompletableFuture<Boolean> released = new CompletableFuture<>();
+        Executor conductor = connection.nexus().service().conductor();
+        Runnable complete = () -> released.complete(true);
+        Runnable report = () -> conductor.execute(complete);
+        connection.handle().pollerExecutor().execute(() -> {
+            boolean _ = abortOwnTasks(connection.taskSet(), Long.MAX_VALUE, lun, tag, report);
+            connection.taskSet().endAbort();
+        });
+        return released;
+    }
+
+    /** A read-only host may not disturb other hosts, so its resets do nothing here. */
+    private void applyToOtherHosts(Nexus requester, int lun, Runnable then) {
         if (requester.isReadOnly()) {
             then.run();
             return;
@@ -82,7 +107,7 @@ public enum TaskManagement {
                 .target()
                 .nexuses()
                 .filter(nexus -> !nexus.equals(requester))
-                .map(nexus -> nexus.selectCommands(lun))
+                .flatMap(nexus -> nexus.selectCommands(lun))
                 .toList();
         ReservationCoordinator.abort(
                 others.iterator(),

@@ -1,12 +1,12 @@
 package io.blockwire.target.scsi;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blockwire.fabric.loop.Fifo;
 import io.blockwire.target.core.Command;
 import io.blockwire.wire.scsi.Lun;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -14,17 +14,14 @@ import jdk.internal.vm.annotation.Contended;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The SCSI commands of one I_T nexus (SAM-5, "Task set management"). The commands of one logical unit start in their
- * order of arrival, each once it has its unsolicited data. An ORDERED command runs alone. The session's poller owns the
- * task set.
+ * The SCSI commands of one connection of an I_T nexus (SAM-5, "Task set management"). The commands of one logical unit
+ * start in their order of arrival, each once it has its unsolicited data. An ORDERED command runs alone. The
+ * connection's poller owns the task set.
  *
  * <p>To start a task, the task set calls its transport, which validates the command with {@link ScsiCommand#prepare}
  * and passes the command to the {@code Connection}. A WRITE gets its data there, and goes on to {@link BlockCommands}.
  */
 public final class TaskSet {
-    /** The task tag that matches every task in {@link #abort}. */
-    public static final int ANY_TAG = -1;
-
     /**
      * The number of task queues. A LUN's queue is its number modulo this, so LUNs may share a queue. Sharing only
      * orders their commands more strictly than necessary.
@@ -45,7 +42,8 @@ public final class TaskSet {
      */
     private int aborting;
 
-    private @Nullable Runnable afterAbort;
+    /** The callbacks of the aborts in progress. Each connection of the nexus can ask for one abort at a time. */
+    private final Queue<Runnable> afterAborts = new ArrayDeque<>();
 
     /** The waiting and running tasks of the LUNs that share one queue. */
     @Contended
@@ -77,7 +75,7 @@ public final class TaskSet {
     }
 
     /** Adds a command that has arrived, and starts it unless it must wait for its data or for earlier commands. */
-    public void add(ScsiTask task, int lun, int tag, long arrival, boolean ordered) {
+    public void add(ScsiTask task, int lun, long tag, long arrival, boolean ordered) {
         task.command.setLun(lun);
         task.tag = tag;
         task.arrival = arrival;
@@ -126,7 +124,9 @@ public final class TaskSet {
 
     /**
      * Records that the command, or one round (part) of its transfer, has been executed. Returns whether the host gets a
-     * response.
+     * response. After the last round, an abort no longer matches the task, and so does not wait for its response to be
+     * sent. A transport whose aborts may be answered on another connection needs that wait, and asks {@link
+     * ScsiTask#isAborted} instead.
      */
     public boolean onExecuted(ScsiTask task) {
         task.abortable = task.command.hasMoreRounds();
@@ -171,14 +171,14 @@ public final class TaskSet {
      *
      * @param before a position in the order of arrival; only the tasks that arrived earlier are aborted
      * @param lun {@link Lun#NONE} for every logical unit
-     * @param tag {@link #ANY_TAG} for every task
+     * @param byTag whether only the task with {@code tag} is aborted
      * @param then runs when the last aborted task has been released, which waits for any disk I/O of that task
      */
-    public boolean abort(long before, int lun, int tag, Runnable then) {
+    public boolean abort(long before, int lun, boolean byTag, long tag, Runnable then) {
         boolean wasPaused = paused;
         paused = true;
         aborting++;
-        afterAbort = then;
+        afterAborts.add(then);
         boolean found = false;
         for (int i = 0; i < tasks.size(); i++) {
             ScsiTask task = tasks.get(i);
@@ -186,12 +186,11 @@ public final class TaskSet {
                     && task.abortable
                     && task.arrival < before
                     && (lun == Lun.NONE || task.command.lun() == lun)
-                    && (tag == ANY_TAG || task.tag == tag)) {
+                    && (!byTag || task.tag == tag)) {
                 found = true;
+                aborting += task.aborted ? 0 : 1;
                 task.aborted = true;
-                aborting++;
-                if (!task.running) {
-                    queueOf(task).waiting.remove(task);
+                if (queueOf(task).waiting.remove(task)) {
                     task.transport.drop();
                 }
             }
@@ -207,8 +206,9 @@ public final class TaskSet {
      * that the caller can first prepare the response that the callback sends.
      */
     public void endAbort() {
-        if (--aborting == 0) {
-            requireNonNull(afterAbort).run();
+        aborting--;
+        while (aborting == 0 && !afterAborts.isEmpty()) {
+            afterAborts.remove().run();
         }
     }
 

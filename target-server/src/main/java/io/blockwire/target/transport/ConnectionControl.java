@@ -54,6 +54,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private final Resource domainReference;
 
     private final ConnectionTrace trace;
+    private final StallWatch stallWatch;
 
     /** The host's limits, or null until the host has attached an export. A discovery connection never has any. */
     private @Nullable HostLimits hostLimits;
@@ -61,7 +62,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
     private Listener listener = () -> {};
     private @Nullable TlsPsk tls;
 
-    /** Whether an NVMe Connect or an iSCSI login has succeeded. */
+    /** Whether an NVMe Connect or a login has succeeded. */
     private boolean connected;
 
     private boolean carriesIo;
@@ -72,15 +73,6 @@ public abstract class ConnectionControl implements ConnectionHandle {
 
     /** The number of I/O queues that the host was granted on this admin queue and has not connected yet. */
     private int reservedQueues;
-
-    /**
-     * The value of {@link #transfersStarted} at {@link #watchedSinceNs}. If those transfers have not all ended within
-     * the stall timeout, the connection is closed.
-     */
-    private long watchedTransfers;
-
-    private long watchedSinceNs;
-    private long lastTickNs;
 
     @SuppressWarnings("this-escape") // nothing calls it before the conductor's next pass
     protected ConnectionControl(
@@ -98,8 +90,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
         remote = SocketAddresses.numeric(port.address().scheme(), remoteSocket);
         peer = remoteSocket.getAddress();
         acceptedNs = registry.conductor().nowNs();
-        watchedSinceNs = acceptedNs;
-        lastTickNs = acceptedNs;
+        stallWatch = new StallWatch(this, acceptedNs);
         trace = new ConnectionTrace(registry.trace, registry.conductor()::nowNs);
         labels.putAll(Map.of(
                 CounterSubject.DEVICE_LABEL,
@@ -419,6 +410,13 @@ public abstract class ConnectionControl implements ConnectionHandle {
         end(cause, false);
     }
 
+    protected final void onHostDisconnected() {
+        if (!closing) {
+            listener.onHostDisconnected();
+            end("the host disconnected");
+        }
+    }
+
     private void end(String cause, boolean byFault) {
         if (closing) {
             return;
@@ -445,17 +443,13 @@ public abstract class ConnectionControl implements ConnectionHandle {
      * disconnected.
      */
     private void closeFromPoller(@Nullable String fault) {
-        registry.conductor().execute(fault == null ? () -> end("the host disconnected") : () -> close(fault));
+        registry.conductor().execute(fault == null ? this::onHostDisconnected : () -> close(fault));
     }
 
-    /**
-     * Runs the connection's timeouts: for connecting, and for a stalled transfer. The stall timeout is much shorter
-     * while other connections wait for buffers.
-     */
+    /** Runs the connection's timeouts: for connecting, and for a stalled transfer. */
     final void tick() {
         long now = registry.conductor().nowNs();
-        long sinceLastTickNs = now - lastTickNs;
-        lastTickNs = now;
+
         if (!closing) {
             listener.onTick(now);
         }
@@ -464,20 +458,8 @@ public abstract class ConnectionControl implements ConnectionHandle {
         } else if (!connected && ageNs() >= Limits.CONNECT_TIMEOUT_NS) {
             close("the host did not finish connecting within "
                     + TimeUnit.NANOSECONDS.toSeconds(Limits.CONNECT_TIMEOUT_NS) + " s");
-        } else if (haveTransfersEnded(watchedTransfers)) {
-            watchedTransfers = transfersStarted();
-            watchedSinceNs = now;
-        } else if (isDelayingHost()) {
-            watchedSinceNs += sinceLastTickNs;
-        } else if (now - watchedSinceNs > Limits.STALL_TIMEOUT_NS) {
-            close("the host did not complete a data transfer within "
-                    + TimeUnit.NANOSECONDS.toSeconds(Limits.STALL_TIMEOUT_NS) + " s");
-        } else if (hostLimits == null
-                ? now - watchedSinceNs > Limits.UNATTACHED_TIMEOUT_NS
-                        && domainPoller.buffers.isUnattachedQuotaExhausted()
-                : now - watchedSinceNs > Limits.BUFFER_SHORTAGE_STALL_TIMEOUT_NS
-                        && domainPoller.buffers.isExhausted()) {
-            close("the host stalled a data transfer while other connections were waiting for buffers");
+        } else {
+            stallWatch.tick(now, hostLimits != null).ifPresent(this::close);
         }
     }
 

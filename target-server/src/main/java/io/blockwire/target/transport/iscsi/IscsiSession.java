@@ -6,7 +6,7 @@ import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.ControlQueue;
-import io.blockwire.target.scsi.Nexus;
+import io.blockwire.target.scsi.NexusConnection;
 import io.blockwire.target.scsi.TaskSet;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterRow;
@@ -88,7 +88,7 @@ final class IscsiSession {
         return parameters.window() != 0;
     }
 
-    Nexus nexus() {
+    NexusConnection nexus() {
         return requireNonNull(parameters.nexus());
     }
 
@@ -256,7 +256,7 @@ final class IscsiSession {
      */
     void abortAllAndEnd(ControlPdu request) {
         ending = true;
-        boolean _ = taskSet.abort(Long.MAX_VALUE, Lun.NONE, TaskSet.ANY_TAG, request.sendToConductor);
+        boolean _ = taskSet.abort(Long.MAX_VALUE, Lun.NONE, false, 0, request.sendToConductor);
     }
 
     void handleOnConductor(ControlPdu pdu) {

@@ -39,7 +39,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         this.session = session;
         this.service = service;
         connection = session.connection;
-        login = new Login(connection, datamover, service);
+        login = new Login(connection, session.taskSet, datamover, service);
     }
 
     /** Handles a request from the poller, and {@link ControlPdu#finish finishes} it, now or later. */

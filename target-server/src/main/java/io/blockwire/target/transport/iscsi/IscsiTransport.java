@@ -49,6 +49,11 @@ public final class IscsiTransport implements ScsiTransport {
     }
 
     @Override
+    public boolean hasTargetReset() {
+        return true;
+    }
+
+    @Override
     public String targetName(Export export) {
         return export.iqn();
     }

@@ -64,6 +64,11 @@ final class IserConnection extends RdmaConnection<IserRequest> implements Datamo
     }
 
     @Override
+    protected void answerConnect(ConnectAnswer answer) {
+        answer.accept(Iser.acceptPrivateData(hostAllowsInvalidation));
+    }
+
+    @Override
     protected boolean accepts(int length) {
         if (length < Iser.LENGTH) {
             fail("the host sent a message of " + length + " bytes, which is shorter than an iSER header");

@@ -42,16 +42,12 @@ public final class IserProtocol implements UpperProtocol {
                     StructFields.zeroed(0), "the host's connect request allows no RDMA Reads");
         }
         int depth = service.scsi().queueDepth() + RECEIVES.extraMessages();
-        return new ConnectDecision.Accept(
-                1,
-                depth,
-                IserConnection.memoryFor(depth),
-                Iser.acceptPrivateData(Iser.allowsInvalidation(host.privateData())));
+        return new ConnectDecision.Accept(1, depth, IserConnection.memoryFor(depth));
     }
 
     /** Returns empty private data, because an iSER rejection carries no reason. */
     @Override
-    public MemorySegment busyRejection() {
+    public MemorySegment busyRejection(ConnectParameters host) {
         return StructFields.zeroed(0);
     }
 

@@ -5,6 +5,7 @@ import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.ScsiControlPlane;
+import io.blockwire.target.scsi.TaskSet;
 import io.blockwire.wire.BigEndian;
 import io.blockwire.wire.LittleEndian;
 import io.blockwire.wire.auth.AuthException;
@@ -42,6 +43,7 @@ final class Login {
 
     private final ConnectionHandle connection;
     private final Datamover datamover;
+    private final TaskSet taskSet;
     private final IscsiControlPlane iscsi;
     private final ScsiControlPlane scsi;
     private final LoginKeyNegotiation negotiation;
@@ -79,8 +81,9 @@ final class Login {
         void run() throws Refusal;
     }
 
-    Login(ConnectionHandle connection, Datamover datamover, IscsiControlPlane iscsi) {
+    Login(ConnectionHandle connection, TaskSet taskSet, Datamover datamover, IscsiControlPlane iscsi) {
         this.connection = connection;
+        this.taskSet = taskSet;
         this.datamover = datamover;
         this.iscsi = iscsi;
         scsi = iscsi.scsi();
@@ -242,7 +245,7 @@ final class Login {
         }
         target = Iqn.normalize(targetName);
         checkAdmission();
-        Credentials credentials = scsi.credentialsOf(initiator, target);
+        Credentials credentials = scsi.credentialsOf(connection, initiator, target);
         if (credentials != null
                 && (!discovery
                         || List.of(offers.getOrDefault("AuthMethod", "").split(",", -1))
@@ -277,16 +280,15 @@ final class Login {
         }
         checkAdmission(); // again, since the configuration may have been reloaded during the login
         boolean discovery = target.isEmpty();
-        if (!discovery && chap == null && scsi.credentialsOf(initiator, target) != null) {
+        if (!discovery && chap == null && scsi.credentialsOf(connection, initiator, target) != null) {
             throw new Refusal(LoginStatus.SERVICE_UNAVAILABLE, "a secret was configured for the host during its login");
         }
         negotiation.checkRdmaExtensions(discovery);
         InitiatorPort initiatorPort = IscsiTransport.initiatorPort(initiator, isid);
-        ConnectionHandle earlier =
-                scsi.earlierSession(connection, initiatorPort, target).orElse(null);
-        if (earlier != null) {
-            earlier.end("the host has logged in again");
-            earlier.abort(_ -> true, _ -> runOrRefuse(pdu, onRefusal, () -> enterFullFeaturePhase(pdu, onRefusal)));
+        List<ConnectionHandle> earlier = scsi.connectionsOf(connection, initiatorPort, target);
+        if (!earlier.isEmpty()) {
+            ScsiControlPlane.replace(
+                    earlier, () -> runOrRefuse(pdu, onRefusal, () -> enterFullFeaturePhase(pdu, onRefusal)));
             return;
         }
         Optional<String> refusalCause =
@@ -299,7 +301,8 @@ final class Login {
             throw new Refusal(LoginStatus.OUT_OF_RESOURCES, null);
         }
         tsih = iscsi.allocateTsih();
-        parameters = negotiation.parameters(discovery ? null : scsi.open(connection, initiatorPort, target), window);
+        parameters = negotiation.parameters(
+                discovery ? null : scsi.open(connection, taskSet, initiatorPort, target), window);
         connection.onConnected(new ConnectionHandle.ConnectInfo(initiator, target, tsih, discovery ? 0 : 1, window));
         pdu.acceptLogin(tsih, parameters);
         pdu.finish();
@@ -309,7 +312,7 @@ final class Login {
     void end(boolean loggedOut) {
         if (!ended && parameters != null) {
             iscsi.freeTsih(tsih);
-            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> scsi.end(nexus, loggedOut));
+            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> scsi.close(nexus, loggedOut));
         }
         ended = true;
     }

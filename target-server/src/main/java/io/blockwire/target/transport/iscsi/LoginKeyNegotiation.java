@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.scsi.Nexus;
+import io.blockwire.target.scsi.NexusConnection;
 import io.blockwire.wire.iscsi.Iser;
 import io.blockwire.wire.iscsi.LoginStatus;
 import io.blockwire.wire.text.InputException;
@@ -206,7 +206,7 @@ final class LoginKeyNegotiation {
         }
     }
 
-    SessionParameters parameters(@Nullable Nexus nexus, int window) {
+    SessionParameters parameters(@Nullable NexusConnection nexus, int window) {
         return new SessionParameters(
                 nexus,
                 window,

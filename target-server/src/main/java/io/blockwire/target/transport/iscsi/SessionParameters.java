@@ -1,7 +1,7 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.config.Limits;
-import io.blockwire.target.scsi.Nexus;
+import io.blockwire.target.scsi.NexusConnection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *     immediate data, and not past its end
  */
 record SessionParameters(
-        @Nullable Nexus nexus,
+        @Nullable NexusConnection nexus,
         int window,
         boolean headerDigest,
         boolean dataDigest,

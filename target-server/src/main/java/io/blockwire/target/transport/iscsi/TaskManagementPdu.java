@@ -1,6 +1,6 @@
 package io.blockwire.target.transport.iscsi;
 
-import io.blockwire.target.scsi.Nexus;
+import io.blockwire.target.scsi.NexusConnection;
 import io.blockwire.target.scsi.TaskManagement;
 import io.blockwire.wire.iscsi.Bhs;
 import org.jspecify.annotations.Nullable;
@@ -82,13 +82,13 @@ final class TaskManagementPdu {
     }
 
     /** Finishes the function, and returns the request to its poller. {@code endSession} runs for a cold reset. */
-    static void finish(ControlPdu request, Nexus nexus, Runnable endSession) {
+    static void finish(ControlPdu request, NexusConnection nexus, Runnable endSession) {
         TaskManagement function = functionOf(request.task);
         if (function == null || request.responseCode() != COMPLETE) {
             request.finish();
             return;
         }
-        function.finish(nexus, request.task.lun(), () -> {
+        function.finish(nexus, request.task.lun(), request.task.word(Bhs.REFERENCED_TAG), () -> {
             if (function == TaskManagement.TARGET_COLD_RESET) {
                 endSession.run();
             }

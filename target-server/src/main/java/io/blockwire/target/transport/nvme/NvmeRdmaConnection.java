@@ -44,6 +44,11 @@ final class NvmeRdmaConnection extends RdmaConnection<NvmeRdmaRequest> {
     }
 
     @Override
+    protected void answerConnect(ConnectAnswer answer) {
+        answer.accept(RdmaConnect.reply(depth()));
+    }
+
+    @Override
     protected boolean accepts(int length) {
         if (length < Sqe.LENGTH) {
             fail("the host sent a capsule of " + length + " bytes, which is shorter than a command");

@@ -45,8 +45,7 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
                     "the host's connect request is malformed or exceeds a limit: " + EnumNames.name(rejection));
         }
         RdmaConnect request = RdmaConnect.decode(host.privateData());
-        int depth = request.hsqsize() + 1;
-        return new ConnectDecision.Accept(request.qid(), depth, 0, RdmaConnect.reply(depth));
+        return new ConnectDecision.Accept(request.qid(), request.hsqsize() + 1, 0);
     }
 
     private RdmaConnect.@Nullable RejectStatus check(ConnectParameters host) {
@@ -68,7 +67,7 @@ public final class NvmeRdmaProtocol implements UpperProtocol {
     }
 
     @Override
-    public MemorySegment busyRejection() {
+    public MemorySegment busyRejection(ConnectParameters host) {
         return RdmaConnect.RejectStatus.NO_RESOURCES.encode();
     }
 

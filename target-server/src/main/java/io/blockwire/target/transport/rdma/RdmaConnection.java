@@ -10,6 +10,7 @@ import io.blockwire.target.ram.RamRegion;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.transport.request.Connection;
 import io.blockwire.target.transport.request.Request;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.Executor;
 import java.util.function.IntConsumer;
 import jdk.internal.vm.annotation.Contended;
@@ -35,6 +36,14 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
      * the index of its receive buffer.
      */
     private static final int SLOT_SHIFT = 16;
+
+    /** The answer to a host's connect request. Call one method, once, on the conductor (control-plane) thread. */
+    public interface ConnectAnswer {
+        void accept(MemorySegment privateData);
+
+        /** Refuses the host, and closes the connection. The caller logs the cause. */
+        void reject(MemorySegment privateData);
+    }
 
     private final CqGroup cqGroup;
     private final int depth;
@@ -73,6 +82,13 @@ public abstract class RdmaConnection<R extends Request<R>> extends Connection<R>
         sends = new SendQueue(qp, resources.control().domainPoller().staging(), resources.budget(), this);
         pendingMessages = new IntArrayQueue(depth + IntArrayQueue.MIN_CAPACITY, -1);
     }
+
+    /**
+     * Answers the host's connect request, now or later, on the conductor (control-plane) thread. The connection has all
+     * of its resources by then, but its poller does not use it until it is accepted. A protocol whose login is part of
+     * the connect request admits the host here.
+     */
+    protected abstract void answerConnect(ConnectAnswer answer);
 
     protected abstract RdmaTransfer transferOf(R request);
 

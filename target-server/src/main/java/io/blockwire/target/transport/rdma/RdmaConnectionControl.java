@@ -24,6 +24,7 @@ import io.blockwire.target.transport.ConnectionControl;
 import io.blockwire.target.transport.ConnectionRegistry;
 import io.blockwire.target.transport.TrustDomainPoller;
 import io.blockwire.target.transport.request.Connection;
+import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,7 @@ final class RdmaConnectionControl extends ConnectionControl {
     private final RdmaConnection<?> connection;
     private final Conductor conductor;
     private final Poller poller;
+    private final int readDepth;
     private long closedAtNs;
 
     /** Whether the device has reported that the QP takes no more receive WRs from the SRQ. */
@@ -103,9 +105,33 @@ final class RdmaConnectionControl extends ConnectionControl {
         RdmaConnectionControl control;
     }
 
+    /** Carries out the protocol's answer to the connect request, unless the connection has closed meanwhile. */
+    private final class Answer implements RdmaConnection.ConnectAnswer {
+        @Override
+        public void accept(MemorySegment privateData) {
+            if (!isClosing()) {
+                reserved.deviceContext.counters.add(Counter.ACCEPTED, 1);
+                poller.execute(() -> {
+                    connection.attach();
+                    conductor.execute(() -> acceptQp(privateData));
+                });
+            }
+        }
+
+        @Override
+        public void reject(MemorySegment privateData) {
+            if (!isClosing()) {
+                reserved.deviceContext.counters.add(Counter.REFUSED, 1);
+                reserved.endpoint.reject(privateData);
+                drained = true; // the QP was never connected
+                end("the host was refused");
+            }
+        }
+    }
+
     /**
-     * Reserves every resource that the connection can need, and then accepts the connection. If a resource is
-     * exhausted, this frees those already reserved and throws.
+     * Reserves every resource that the connection can need, and then lets the protocol answer the host. If a resource
+     * is exhausted, this frees those already reserved and throws.
      */
     static void open(
             Engine engine, DeviceContext deviceContext, ConnectRequest request, ConnectDecision.Accept accept) {
@@ -152,7 +178,9 @@ final class RdmaConnectionControl extends ConnectionControl {
             Closer _ = undo.transfer();
             Resources reserved =
                     new Resources(deviceContext, engine.sendQueueBudget, credits, request.endpoint, qp, accept, memory);
-            relay.control = new RdmaConnectionControl(engine, request, reserved, requested);
+            RdmaConnectionControl control = new RdmaConnectionControl(engine, request, reserved, requested);
+            relay.control = control;
+            control.connection.answerConnect(control.new Answer());
         }
     }
 
@@ -171,7 +199,7 @@ final class RdmaConnectionControl extends ConnectionControl {
         poller = domainPoller().poller();
         DeviceInfo device = reserved.deviceContext.device.info();
         CqGroup cqGroup = reserved.credits.cqGroup;
-        int readDepth =
+        readDepth =
                 Math.min(Math.min(request.host.inboundReadDepth(), device.maxOutboundReadDepth()), tuning.readDepth());
         SendQueue.Budget budget = SendQueue.Budget.of(
                         reserved.qp,
@@ -191,17 +219,13 @@ final class RdmaConnectionControl extends ConnectionControl {
                 reserved.accept.depth(),
                 reserved.memory == null ? 0 : reserved.memory.address()));
         reserved.deviceContext.add(this);
-        publishCounters(requested, readDepth);
+        publishCounters(requested);
         setCarriesIo(reserved.accept.qid() != 0);
         reserved.endpoint.onEvent(this::onEvent);
-        poller.execute(() -> {
-            connection.attach();
-            conductor.execute(() -> accept(readDepth));
-        });
     }
 
     /** Writes the queue's parameters, and the requested and granted send queue sizes, to the connection's counters. */
-    private void publishCounters(SendQueueShape requested, int readDepth) {
+    private void publishCounters(SendQueueShape requested) {
         SendQueueShape granted = reserved.qp.granted();
         counters().set(Counter.QID, reserved.accept.qid());
         counters().set(Counter.DEPTH, reserved.accept.depth());
@@ -215,13 +239,12 @@ final class RdmaConnectionControl extends ConnectionControl {
         reserved.deviceContext.counters.add(Counter.QPS, 1);
     }
 
-    private void accept(int readDepth) {
+    private void acceptQp(MemorySegment privateData) {
         if (isClosing()) {
             return;
         }
         try {
-            reserved.endpoint.accept(
-                    new ConnectParameters(reserved.accept.privateData(), readDepth, 0, tuning.rnrRetries()));
+            reserved.endpoint.accept(new ConnectParameters(privateData, readDepth, 0, tuning.rnrRetries()));
             reserved.endpoint.setRnrTimer(tuning.rnrTimer());
         } catch (FabricException e) {
             close(e.getMessage());
@@ -231,7 +254,7 @@ final class RdmaConnectionControl extends ConnectionControl {
     private void onEvent(CmEndpoint.Event event) {
         if (event instanceof CmEndpoint.Closed closed) {
             if (closed.reason().equals(CmEndpoint.Closed.DISCONNECTED)) {
-                end("the host disconnected");
+                onHostDisconnected();
             } else {
                 close(closed.reason());
             }

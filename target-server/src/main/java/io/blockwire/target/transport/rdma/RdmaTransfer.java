@@ -111,10 +111,10 @@ public final class RdmaTransfer {
     }
 
     private void addSges(SendQueue queue, RegisteredMemory memoryKeys) {
-        while (host.left() > 0) {
+        while (left > 0 && host.left() > 0) {
             Segment from = requireNonNull(segment);
             long address = from.address() + segmentOffset;
-            int count = Math.min(host.left(), from.length() - segmentOffset);
+            int count = Math.min(Math.min(left, host.left()), from.length() - segmentOffset);
             if (!queue.add(address, count, memoryKeys.lkey(address))) {
                 return;
             }

@@ -35,7 +35,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The RDMA listeners, for NVMe/RDMA and iSER. It takes connect requests from the RDMA connection manager,
+ * The RDMA listeners, for NVMe/RDMA, iSER and SRP. It takes connect requests from the RDMA connection manager,
  * and accepts or rejects each as its protocol decides. The conductor (control-plane) thread owns it.
  */
 public final class RdmaTransport implements Resource {
@@ -190,10 +190,8 @@ public final class RdmaTransport implements Resource {
                 case ConnectDecision.Accept _
                 when !registry.canAddConnection() ->
                     refuse(request, deviceContext, busy(request, "the target has no capacity for another connection"));
-                case ConnectDecision.Accept accept -> {
+                case ConnectDecision.Accept accept ->
                     RdmaConnectionControl.open(engine, deviceContext, request, accept);
-                    deviceContext.counters.add(Counter.ACCEPTED, 1);
-                }
             }
         } catch (FabricException | InputException e) {
             refuse(request, deviceContext, busy(request, String.valueOf(e.getMessage())));
@@ -201,7 +199,7 @@ public final class RdmaTransport implements Resource {
     }
 
     private static ConnectDecision.Reject busy(ConnectRequest request, String why) {
-        return new ConnectDecision.Reject(request.protocol().busyRejection(), why);
+        return new ConnectDecision.Reject(request.protocol().busyRejection(request.host()), why);
     }
 
     private void refuse(ConnectRequest request, @Nullable DeviceContext deviceContext, ConnectDecision.Reject refusal) {

@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The host's memory for one transfer: one or more descriptors, each an address, an rkey and a length. It is a cursor
- * that advances as RDMA Reads or Writes are built. It is part of one request, and belongs to that request's poller.
+ * that advances as RDMA Reads or Writes are built, and may be longer than the transfer. It is part of one request, and
+ * belongs to that request's poller.
  */
 public final class RemoteBuffer {
     /** A protocol's list of descriptors, which is read one descriptor at a time. */

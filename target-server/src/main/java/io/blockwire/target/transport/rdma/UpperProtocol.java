@@ -4,7 +4,7 @@ import io.blockwire.fabric.rdma.ConnectParameters;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An upper layer protocol (ULP) of the RDMA transport, such as NVMe/RDMA or iSER. Its methods are called on the
+ * An upper layer protocol (ULP) of the RDMA transport, such as NVMe/RDMA, iSER or SRP. Its methods are called on the
  * conductor (control-plane) thread. Protocols need receive buffers of different sizes, so each has its own {@link
  * CqGroup}s (a CQ with its SRQ).
  */
@@ -32,7 +32,7 @@ public interface UpperProtocol {
     ConnectDecision decide(ConnectParameters host);
 
     /** Returns the private data of a rejection for lack of resources. */
-    MemorySegment busyRejection();
+    MemorySegment busyRejection(ConnectParameters host);
 
     /**
      * Returns the connection factory for a new {@link CqGroup} (a CQ with its SRQ) that has {@code receives} receive

@@ -117,7 +117,7 @@ class AdapterDifferencesTest {
         }
 
         @Override
-        public MemorySegment busyRejection() {
+        public MemorySegment busyRejection(ConnectParameters host) {
             throw new UnsupportedOperationException();
         }
 
