@@ -32,7 +32,7 @@ for stage in wire.LittleEndian\$Checked::\* \
   fabric.rdma.{SendQueue,ReceiveBatch}::flush fabric.soft.IwarpStream::* \
   target.runtime.Poller::{work,spin,sleep,finishPass} target.{nvme.Nvme,scsi.Scsi}Command::prepare \
   target.transport.iscsi.IscsiReader::{onHeader,onFrame} target.transport.iscsi.IscsiSession::onPdu \
-  target.transport.request.Connection::{admit,execute,onExecuted,onResponded} \
+  target.transport.srp.SrpConnection::start target.transport.request.Connection::{admit,execute,onExecuted,onResponded} \
   target.transport.rdma.{CqGroup::dispatch,RdmaConnection::transmit} target.transport.tcp.TcpConnection::transmit \
   target.volume.VolumeIo::{lockRange,takePermits,finish}; do
   flags+=("-XX:CompileCommand=dontinline,io.blockwire.$stage")

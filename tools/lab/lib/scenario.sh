@@ -10,6 +10,8 @@ source "$ROOT/tools/lab/lib/kernel.sh"
 source "$ROOT/tools/lab/lib/disks.sh"
 # shellcheck source=iscsi.sh
 source "$ROOT/tools/lab/lib/iscsi.sh"
+# shellcheck source=srp.sh
+source "$ROOT/tools/lab/lib/srp.sh"
 # shellcheck source=tls.sh
 source "$ROOT/tools/lab/lib/tls.sh"
 # shellcheck source=csi.sh

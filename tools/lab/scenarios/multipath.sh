@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# dm-multipath over iSCSI and iSER, with the shipped configuration, rides through a restart of 30 s under fio with verify.
+# dm-multipath over iSCSI, iSER and SRP, with the shipped configuration, rides through restarts under fio with verify.
 [[ -n $EMULATED ]] || fail "it configures multipathd, so it runs only in the guest"
 unset DM_DISABLE_UDEV
-printf '%s\n' "listen = ['iser://$ADDRESS:$ISCSI_PORT', { address = 'iscsi://$SECOND_ADDRESS:$ISCSI_PORT', ana = 'non-optimized' }]" \
+printf '%s\n' "listen = ['iser://$ADDRESS:$ISCSI_PORT', { address = 'iscsi://$SECOND_ADDRESS:$ISCSI_PORT', ana = 'non-optimized' }," \
+  "'srp://$ADDRESS:$SRP_PORT']" \
   '[export.default]' 'allow-any-host = true' "volume.1.source = 'a.img,size=64M'" >"$WORK/blockwire.toml"
 serve_config
 
@@ -61,7 +62,18 @@ sleep 30
 serve_config
 await_writes_to "$over_tcp"
 
+# An SRP path is the only one left, and is lost for longer than Linux's default fast_io_fail_tmo.
+srp_log_in "$(srp_line)"
+over_srp=$DISK
+echo 15 >"$SRP_REMOTE/fast_io_fail_tmo"
+await_writes_to "$over_srp"
+log_out
+kill_target
+sleep 20
+serve_config
+await_writes_to "$over_srp"
+
 end_load
 if kernel_log | grep -E 'I/O error, dev dm-|WARNING:|BUG:'; then fail "the host saw an error"; fi
-log_out
+srp_log_out
 stop_target

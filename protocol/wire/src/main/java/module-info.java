@@ -24,6 +24,8 @@ module io.blockwire.wire {
             io.blockwire.target;
     exports io.blockwire.wire.scsi to
             io.blockwire.target;
+    exports io.blockwire.wire.srp to
+            io.blockwire.target;
     exports io.blockwire.wire.text to
             io.blockwire.fabric,
             io.blockwire.initiator,

@@ -16,6 +16,8 @@ import io.blockwire.target.transport.nvme.NvmeRdmaProtocol;
 import io.blockwire.target.transport.nvme.NvmeTcpProtocol;
 import io.blockwire.target.transport.rdma.RdmaTransport;
 import io.blockwire.target.transport.rdma.UpperProtocol;
+import io.blockwire.target.transport.srp.SrpProtocol;
+import io.blockwire.target.transport.srp.SrpTransport;
 import io.blockwire.target.transport.tcp.TcpTransport;
 import io.blockwire.wire.text.Address;
 import java.util.List;
@@ -38,6 +40,7 @@ final class Protocols implements Resource {
     private final CommandCores cores;
     private final UpperProtocol nvmeRdma;
     private final UpperProtocol iser;
+    private final UpperProtocol srp;
     private final TcpTransport.Protocol nvmeTcp;
     private final TcpTransport.Protocol iscsiTcp;
 
@@ -63,11 +66,18 @@ final class Protocols implements Resource {
         ScsiControlPlane scsi = new ScsiControlPlane(
                 config.queueDepth(),
                 context,
-                Map.of(Address.Scheme.ISCSI, IscsiTransport.INSTANCE, Address.Scheme.ISER, IscsiTransport.INSTANCE));
+                Map.of(
+                        Address.Scheme.ISCSI,
+                        IscsiTransport.INSTANCE,
+                        Address.Scheme.ISER,
+                        IscsiTransport.INSTANCE,
+                        Address.Scheme.SRP,
+                        SrpTransport.INSTANCE));
         cores = new CommandCores(context, List.of(nvme, scsi));
         IscsiControlPlane iscsi = new IscsiControlPlane(scsi);
         nvmeRdma = new NvmeRdmaProtocol(nvme);
         iser = new IserProtocol(iscsi);
+        srp = new SrpProtocol(scsi);
         nvmeTcp = new NvmeTcpProtocol(nvme, registry.conductor());
         iscsiTcp = new IscsiTcpProtocol(iscsi, registry.conductor());
     }
@@ -80,6 +90,7 @@ final class Protocols implements Resource {
         return switch (scheme) {
             case NVME_RDMA -> rdma().listenersFor(nvmeRdma);
             case ISER -> rdma().listenersFor(iser);
+            case SRP -> rdma().listenersFor(srp);
             case NVME_TCP -> tcp().listenersFor(nvmeTcp);
             case ISCSI -> tcp().listenersFor(iscsiTcp);
         };

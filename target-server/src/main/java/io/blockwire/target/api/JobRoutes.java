@@ -3,6 +3,7 @@ package io.blockwire.target.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.target.config.Export;
+import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.Rate;
 import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.target.config.toml.ConfigWarnings;
@@ -16,7 +17,6 @@ import io.blockwire.target.managed.VolumeRequest;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.auth.TlsKey;
-import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Network;
 import java.time.Duration;
@@ -108,7 +108,7 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
                                         : null,
                                 body.has("allow_plain_text")
                                         ? body.texts("allow_plain_text").stream()
-                                                .map(Address.Scheme::parse)
+                                                .map(HostSecurity::parsePlainTextScheme)
                                                 .collect(Collectors.toSet())
                                         : null,
                                 body.has("addresses")
@@ -129,7 +129,8 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     private static String hostIn(JsonFields body) {
         String host = body.requiredText("host").strip();
         if (Export.parseHostName(host).isEmpty() && !Export.NAME.matcher(host).matches()) {
-            throw new InputException("the host must be an NQN, an IQN or the name of a [host.NAME] table");
+            throw new InputException(
+                    "the host must be an NQN, an IQN, an SRP port id or the name of a [host.NAME] table");
         }
         return host;
     }

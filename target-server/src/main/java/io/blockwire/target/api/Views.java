@@ -133,7 +133,16 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 "hosts",
                 record == null
                         ? hosts(info.export())
-                        : record.allowed().stream().map(this::grant).toList(),
+                        : record.allowed().stream()
+                                .map(each -> each.withAuthenticationOf(
+                                        record.grants(),
+                                        directory
+                                                .configuration()
+                                                .management()
+                                                .hostTables()
+                                                .values()))
+                                .map(this::grant)
+                                .toList(),
                 "identifiers",
                 identifiers(info),
                 "paths",
@@ -230,6 +239,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 uuid.isEmpty() ? null : "/dev/disk/by-id/nvme-uuid." + uuid,
                 "iqn",
                 info.export().iqn(),
+                "srp_ioc_guid",
+                Export.iocGuidOf(info.export().nqn()),
                 "lun",
                 info.entry().number() - 1,
                 "naa",
@@ -325,6 +336,8 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 export.nqn(),
                 "iqn",
                 export.iqn(),
+                "srp_ioc_guid",
+                Export.iocGuidOf(export.nqn()),
                 "any_host",
                 export.anyHost(),
                 "hosts",

@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * A snapshot of the exports and volumes that a target offers to hosts. The catalog publishes a new table after each
  * change. The table is immutable, but refers to the live volumes.
  *
- * @param hosts the secrets and limits of hosts, by NQN or IQN
+ * @param hosts the secrets and limits of hosts, by NQN, IQN or SRP port id
  * @param problems the errors in the configuration fragments (additional files) whose exports were left out
- * @param hostsInDoubt the NQNs and IQNs whose secret, TLS key or addresses were left out with those fragments
+ * @param hostsInDoubt the host names whose secret, TLS key or addresses were left out with those fragments
  */
 public record ExportTable(
         List<ExportEntry> exports,

@@ -2,17 +2,21 @@ package io.blockwire.target.config;
 
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
+import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,11 +27,11 @@ import java.util.stream.Stream;
  *
  * @param volumes the volumes by volume number. Volume N has namespace ID N and LUN N - 1
  * @param rates the rate limits by volume number; a volume without a limit has no entry
- * @param hosts the NQNs and lower-case IQNs of the admitted hosts, including {@code readOnlyHosts}
+ * @param hosts the NQNs, lower-case IQNs and SRP port ids of the admitted hosts, including {@code readOnlyHosts}
  * @param readOnlyHosts the admitted hosts that may only read
  * @param anyHost whether every host is admitted
  * @param listeners the listeners on which the export is served; empty for all listeners
- * @param security what hosts need for this export alone, by NQN or IQN. Only a managed volume has any
+ * @param security what hosts need for this export alone, by host name. Only a managed volume has any
  */
 public record Export(
         String name,
@@ -49,6 +53,10 @@ public record Export(
 
     /** The form of the name of an export, host table, trust domain, storage, token, managed volume or snapshot. */
     public static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0," + (Limits.NAME_LENGTH - 1) + "}");
+
+    // The two lowest bits of an EUI-64's first byte.
+    private static final long GROUP_BIT = 1L << 56;
+    private static final long LOCAL_BIT = 1L << 57;
 
     public Export {
         InputException.checkRange("the number of volumes", volumes.size(), 0, Limits.VOLUMES);
@@ -98,9 +106,38 @@ public record Export(
         return IQN_PREFIX + Iqn.normalize(name).replace('_', '-');
     }
 
-    /** Returns a host's NQN or IQN in the form in which names are compared, or empty if the text is neither. */
+    /**
+     * Returns the I/O controller GUID by which SRP hosts ask for the export with this NQN. Hosts store it, so it must
+     * never change. It is a hash of the NQN, marked as a locally administered EUI-64 so that it is in no vendor's
+     * range.
+     */
+    public static long srpGuidOf(String nqn) {
+        UUID hash = UUID.nameUUIDFromBytes(nqn.getBytes(StandardCharsets.UTF_8));
+        return ((hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) & ~GROUP_BIT) | LOCAL_BIT;
+    }
+
+    /** Returns the SCSI name of the SRP target that has this I/O controller GUID. */
+    public static String srpNameOf(long guid) {
+        return "eui." + HexFormat.of().withUpperCase().toHexDigits(guid);
+    }
+
+    public String srpName() {
+        return srpNameOf(srpGuidOf(nqn));
+    }
+
+    /** Returns {@link #srpGuidOf} in the form of Linux's {@code ioc_guid}. */
+    public static String iocGuidOf(String nqn) {
+        return HexFormat.of().toHexDigits(srpGuidOf(nqn));
+    }
+
+    /**
+     * Returns a host's NQN, IQN or SRP port id in the form in which names are compared, or empty if the text is none.
+     */
     public static Optional<String> parseHostName(String text) {
         String name = text.strip();
+        if (SrpPortId.isValid(name)) {
+            return Optional.of(SrpPortId.checked(name));
+        }
         return Optional.of(Iqn.isValid(name) ? Iqn.normalize(name) : name)
                 .filter(each -> Iqn.isValid(each) || Nqn.isValid(each));
     }
@@ -128,8 +165,17 @@ public record Export(
     }
 
     /** Returns whether the export is served on an iSCSI or iSER listener among {@code allListeners}. */
-    public boolean isOnScsi(List<Address> allListeners) {
-        return allListeners.stream().anyMatch(listener -> listener.isScsi() && isOn(listener));
+    public boolean isOnIscsi(List<Address> allListeners) {
+        return allListeners.stream().anyMatch(listener -> listener.isIscsi() && isOn(listener));
+    }
+
+    /** Returns the names of the export's SCSI target on those of {@code allListeners} that serve it. */
+    public List<String> scsiNames(List<Address> allListeners) {
+        return allListeners.stream()
+                .filter(listener -> listener.isScsi() && isOn(listener))
+                .map(listener -> listener.isIscsi() ? iqn : srpName())
+                .distinct()
+                .toList();
     }
 
     /** Returns the name that CLI commands and messages use for a volume: {@code EXPORT/N}. */

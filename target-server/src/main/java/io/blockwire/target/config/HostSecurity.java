@@ -67,6 +67,16 @@ public record HostSecurity(
         return second == null ? first : first.orElse(second);
     }
 
+    /** Parses a transport for {@link #plainText}. */
+    public static Address.Scheme parsePlainTextScheme(String text) {
+        Address.Scheme scheme = Address.Scheme.parse(text);
+        if (!scheme.hasAuthentication()) {
+            throw new InputException(
+                    scheme + " has no authentication, so it never admits a host that has a TLS key; leave it out");
+        }
+        return scheme;
+    }
+
     /** Returns this security, with the parts that it lacks taken from {@code other}. */
     public HostSecurity orElse(HostSecurity other) {
         HostSecurity tls = tlsKeys.isEmpty() ? other : this;
@@ -101,6 +111,11 @@ public record HostSecurity(
 
     public boolean allowsAddress(InetAddress address) {
         return networks.isEmpty() || networks.stream().anyMatch(network -> network.contains(address));
+    }
+
+    /** Returns whether the host has a secret or a TLS key, and so is never admitted by its name alone. */
+    public boolean mustAuthenticate() {
+        return credentials != null || !tlsKeys.isEmpty();
     }
 
     public boolean allowsPlainText(Address.Scheme scheme) {

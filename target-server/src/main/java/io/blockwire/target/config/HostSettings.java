@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The security and limits of one host, which apply on every export. Immutable.
  *
- * @param names the host's NQN, its IQN or both; the two names share the limits
+ * @param names the host's NQN, IQN and SRP port ids, which share the limits
  * @param queueDepth the most commands in flight on one of the host's queues, or {@link #UNLIMITED}
  * @param connections the most connections that the host may have, or {@link #UNLIMITED}
  */

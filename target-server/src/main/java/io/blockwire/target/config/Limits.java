@@ -86,6 +86,15 @@ public final class Limits {
      */
     public static final int IMMEDIATE_PDUS = 16;
 
+    /** The most bytes of immediate data in one SRP command. It is Linux's default. */
+    public static final int SRP_IMMEDIATE_DATA = 8192;
+
+    /**
+     * The most channels of one SRP session. Linux reconnects only if it gets as many channels as it had, so this number
+     * does not depend on the machine, and no release may lower it.
+     */
+    public static final int SRP_CHANNELS = 8;
+
     /** The most bytes of text in one iSCSI login or text request, over all of its PDUs. */
     public static final int LOGIN_TEXT = 64 << 10;
 
@@ -114,8 +123,8 @@ public final class Limits {
     public static final int XCOPY_SEGMENT_BYTES = 16 << 20;
 
     /**
-     * How long an iSCSI host may be silent before the target pings it. If the host stays silent for the same time
-     * again, it is disconnected.
+     * How long an iSCSI or SRP host may be silent before the target pings it. If the host stays silent for the same
+     * time again, it is disconnected.
      */
     public static final long PING_INTERVAL_NS = TimeUnit.SECONDS.toNanos(30);
 
@@ -176,7 +185,7 @@ public final class Limits {
     /** The most snapshots of one volume. They are all in the volume's record, which each change rewrites. */
     public static final int SNAPSHOTS = 512;
 
-    /** The most NQNs and IQNs that one managed volume allows. */
+    /** The most host names (NQNs, IQNs and SRP port ids) that one managed volume allows. */
     public static final int GRANTS = 1024;
 
     /** The most volumes that one request snapshots at the same moment. */

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The part of the configuration that concerns managed volumes and the API. Immutable.
  *
- * @param hostTables the NQN and IQN of each {@code [host.NAME]} table, by NAME
- * @param hostsInDoubt for the NQNs and IQNs of the tables that were left out for an error, the security that the tables
+ * @param hostTables the host names of each {@code [host.NAME]} table, by NAME
+ * @param hostsInDoubt for the host names of the tables that were left out for an error, the security that the tables
  *     name
  * @param api null if the API is served only on the daemon's socket
  */

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * The part of a target's configuration that a reload can change: listeners, exports, hosts, storages and the API.
  * Immutable.
  *
- * @param hosts the settings by host NQN and IQN; a host without secrets or limits has no entry
+ * @param hosts the settings by NQN, IQN and SRP port id; a host without secrets or limits has no entry
  * @param problems the errors in fragments (additional configuration files), whose exports were therefore left out
  * @param warnings one printable line for each valid but probably unintended setting, with where it was written
  */

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One difference between the configuration being served and a new one. Programs switch on the record's type. A
- * component named {@code export} is an export's name, and one named {@code host} is a host's NQN or IQN. Immutable.
+ * component named {@code export} is an export's name, and one named {@code host} is a host's NQN, IQN or SRP port id.
+ * Immutable.
  *
  * <p>{@code toString} gives the text for the operator, as {@code SUBJECT NAME: what happened}. The text has no tense,
  * so that it also suits a dry run.
@@ -146,7 +147,7 @@ public sealed interface Change {
         }
     }
 
-    /** An export that SCSI hosts can reach gets another IQN, which ends their sessions. */
+    /** An export that iSCSI hosts can reach gets another IQN, which ends their sessions. */
     record IqnChanged(String export, String before, String after) implements Change {
         @Override
         public String toString() {

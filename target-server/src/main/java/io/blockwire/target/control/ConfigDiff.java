@@ -54,7 +54,7 @@ public final class ConfigDiff {
         return diff.changes;
     }
 
-    /** Returns the NVMe controllers and iSCSI sessions that the new configuration no longer allows. */
+    /** Returns the NVMe controllers and SCSI sessions that the new configuration no longer allows. */
     public static List<HostAttachment> disconnected(
             ServiceConfig old, ServiceConfig next, List<HostAttachment> attachments) {
         Map<String, Export> before = old.exports().stream().collect(Collectors.toMap(Export::nqn, export -> export));
@@ -81,7 +81,7 @@ public final class ConfigDiff {
                                     && (now == null
                                             || !now.admits(each.host())
                                             || !now.isOn(each.listener())
-                                            || (each.listener().isScsi()
+                                            || (each.listener().isIscsi()
                                                     && !was.iqn().equals(now.iqn()))));
                 })
                 .toList();
@@ -186,7 +186,7 @@ public final class ConfigDiff {
             if (before == null) {
                 add(new Change.ExportAdded(export.name(), export.nqn()), Stream.empty(), false);
             } else {
-                compareExport(before, export, export.isOnScsi(listeners));
+                compareExport(before, export, export.isOnIscsi(listeners));
             }
         }
         removed.values()
@@ -194,15 +194,15 @@ public final class ConfigDiff {
                         add(new Change.ExportRemoved(export.name(), export.nqn()), attachedTo(export.nqn()), false));
     }
 
-    private void compareExport(Export old, Export next, boolean onScsi) {
+    private void compareExport(Export old, Export next, boolean onIscsi) {
         String name = next.name();
         if (!old.name().equals(next.name())) {
             add(new Change.ExportRenamed(old.name(), name), Stream.empty(), false);
         }
-        if (onScsi && !old.iqn().equals(next.iqn())) {
+        if (onIscsi && !old.iqn().equals(next.iqn())) {
             add(
                     new Change.IqnChanged(name, old.iqn(), next.iqn()),
-                    attachedTo(next.nqn()).filter(each -> each.listener().isScsi()),
+                    attachedTo(next.nqn()).filter(each -> each.listener().isIscsi()),
                     false);
         }
         if (old.anyHost() != next.anyHost()) {

@@ -23,7 +23,7 @@ public record Reload(ServiceConfig service, boolean dryRun, boolean force, Set<S
     /**
      * One change, with its effect on the hosts that are attached now.
      *
-     * @param hosts the NQNs and IQNs of the attached hosts that the change affects
+     * @param hosts the names of the attached hosts that the change affects
      * @param needsForce whether the change is refused unless the request has {@code force}
      */
     public record Change(io.blockwire.target.control.Change change, SortedSet<String> hosts, boolean needsForce) {

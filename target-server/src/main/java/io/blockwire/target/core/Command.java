@@ -12,9 +12,9 @@ import io.blockwire.target.telemetry.LatencyHistogram;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An NVMe or SCSI command or an iSCSI control PDU, as the protocol-independent transport code sees it. It belongs to
- * one poller, and is reused for later commands. The defaults describe a command that touches no volume and moves all of
- * its data at once. A longer transfer is split into parts, called rounds.
+ * An NVMe or SCSI command or a {@link TransportCommand}, as the protocol-independent transport code sees it. It belongs
+ * to one poller, and is reused for later commands. The defaults describe a command that touches no volume and moves all
+ * of its data at once. A longer transfer is split into parts, called rounds.
  */
 public abstract class Command implements AdmissionDemand {
     /** Which way a command's data moves. */

@@ -23,6 +23,7 @@ public final class HostAccess {
         BROKEN_TABLE("the file with the host's [host.NAME] table has an error"),
         WRONG_LISTENER("the export is not served on this listener"),
         WRONG_ADDRESS("the host may not connect from that address"),
+        HOST_NEEDS_AUTHENTICATION("the host has a secret or a TLS key, and SRP has no authentication"),
         HOST_NEEDS_TLS("the host has a TLS key, and connected without TLS"),
         LISTENER_NEEDS_TLS("the listener requires TLS, and the host sent plain text"),
         OFFLINE("all of the export's volumes are offline");
@@ -75,6 +76,8 @@ public final class HostAccess {
             return Optional.of(Denial.WRONG_LISTENER);
         } else if (!security.allowsAddress(connection.peerAddress())) {
             return Optional.of(Denial.WRONG_ADDRESS);
+        } else if (security.mustAuthenticate() && !port.address().scheme().hasAuthentication()) {
+            return Optional.of(Denial.HOST_NEEDS_AUTHENTICATION);
         } else if (plain && port.tls() == TlsMode.REQUIRED) {
             return Optional.of(Denial.LISTENER_NEEDS_TLS);
         } else if (plain

@@ -4,9 +4,9 @@ import io.blockwire.wire.text.Address;
 import java.net.InetAddress;
 
 /**
- * An NVMe controller or iSCSI session by which a host is attached to an export. It is immutable.
+ * An NVMe controller or SCSI session by which a host is attached to an export. It is immutable.
  *
- * @param nqn the export's NQN, also for an iSCSI session
+ * @param nqn the export's NQN, also for a SCSI session
  * @param listener the configured address of the listener that the host connected to
  * @param encrypted whether the host uses TLS
  * @param session the controller or session number and the host's address, as text for the operator

@@ -24,11 +24,11 @@ public final class HostRegistry {
     private final int pollers;
     private final RateLimit unlimited;
 
-    /** The limits of each connected host, by its NQN or IQN. */
+    /** The limits of each connected host, by its NQN, IQN or SRP port id. */
     private final Map<String, HostLimits> limitsByHost = new HashMap<>();
 
     /**
-     * The number of connections of each connected host, by NQN or IQN. It includes I/O queues that have been granted
+     * The number of connections of each connected host, by name. It includes I/O queues that have been granted
      * and not connected yet.
      */
     private final Map<String, Integer> connectionCounts = new HashMap<>();

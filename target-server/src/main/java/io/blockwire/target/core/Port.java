@@ -69,6 +69,11 @@ public final class Port {
         return commandSet() == Address.CommandSet.NVME;
     }
 
+    /** Returns the text that tells one connection of a controller or session from the others, for the trace. */
+    public String queueSuffix(int qid) {
+        return address.isIscsi() ? "" : (hasAdminQueues() ? " queue " : " channel ") + qid;
+    }
+
     /** Whether the port is bound to a wildcard address, such as 0.0.0.0. */
     public boolean wildcard() {
         return wildcard;

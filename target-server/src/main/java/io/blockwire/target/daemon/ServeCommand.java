@@ -24,6 +24,7 @@ import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.SecretFile;
 import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.CpuList;
 import io.blockwire.wire.text.InputException;
@@ -86,11 +87,15 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--listen",
             paramLabel = "ADDRESS",
-            description = "nvme+tcp://, nvme+rdma://, iscsi:// or iser://, then HOST[:PORT]. Repeatable. Default: "
-                    + Address.LOOPBACK + ".")
+            description =
+                    "nvme+tcp://, nvme+rdma://, iscsi://, iser:// or srp://, then HOST[:PORT]. Repeatable. Default: "
+                            + Address.LOOPBACK + ".")
     private List<Address> listen = new ArrayList<>();
 
-    @Option(names = "--allow-host", paramLabel = "NQN|IQN", description = "Admit this host. Repeatable.")
+    @Option(
+            names = "--allow-host",
+            paramLabel = "HOST",
+            description = "Admit the host with this NQN, IQN or SRP port id. Repeatable.")
     private List<String> hosts = new ArrayList<>();
 
     @Option(names = "--allow-any-host", description = "Admit every host that can reach a listener.")
@@ -270,6 +275,10 @@ public final class ServeCommand implements Callable<Integer> {
     }
 
     private Map<String, HostSettings> hostSettingsFor(Set<String> names) {
+        if (secretFile != null && names.stream().anyMatch(SrpPortId::isValid)) {
+            throw new InputException("--secret-file applies to every --allow-host, and SRP has no authentication; to"
+                    + " give only some hosts a secret, use a configuration file");
+        }
         Credentials credentials = secretFile == null
                 ? null
                 : Credentials.read(
@@ -301,7 +310,7 @@ public final class ServeCommand implements Callable<Integer> {
     private static String parseHostName(String text) {
         return Export.parseHostName(text)
                 .orElseThrow(() -> new InputException(SafeText.quoted(text)
-                        + " is not an NQN or an IQN; write one such as nqn.2026-12.com.example:web1,"
+                        + " is not an NQN, an IQN or an SRP port id; write one such as nqn.2026-12.com.example:web1,"
                         + " of at most 223 bytes"));
     }
 
@@ -314,7 +323,7 @@ public final class ServeCommand implements Callable<Integer> {
                     && !anyHost
                     && !SocketAddresses.resolve(address).getAddress().isLoopbackAddress()) {
                 throw new InputException("other machines can reach " + address
-                        + "; say who may connect with --allow-host NQN|IQN, or give --allow-any-host");
+                        + "; say who may connect with --allow-host HOST, or give --allow-any-host");
             }
         }
         return new Export(

@@ -32,11 +32,10 @@ final class StartupBanner {
         List<Address> addresses = target.ports().stream().map(Port::configured).toList();
         for (ExportTable.ExportEntry exportEntry : exportTable.exports()) {
             Export export = exportEntry.export();
+            String scsiNames = String.join(" and ", export.scsiNames(addresses));
             for (ExportTable.VolumeEntry volumeEntry : exportEntry.volumeEntries()) {
                 out.println("namespace " + volumeEntry.number() + " of " + export.nqn()
-                        + (export.isOnScsi(addresses)
-                                ? ", LUN " + (volumeEntry.number() - 1) + " of " + export.iqn()
-                                : "")
+                        + (scsiNames.isEmpty() ? "" : ", LUN " + (volumeEntry.number() - 1) + " of " + scsiNames)
                         + ": " + volumeEntry.describe());
             }
         }

@@ -14,6 +14,7 @@ import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.SafeText;
 import java.util.Collections;
@@ -63,6 +64,9 @@ final class AccessOperations {
         } else if (!tlsKeys.isEmpty()) {
             TlsLibrary.load();
         }
+        if (secrets != null && names.stream().allMatch(SrpPortId::isValid)) {
+            throw new InputException("a secret is for a host with an NQN or an IQN, because SRP has no authentication");
+        }
         if (table.isEmpty() && request.change().restrictsTransportsOrAddresses()) {
             requireNoOtherName(request.host(), names);
         }
@@ -92,7 +96,7 @@ final class AccessOperations {
             if (grants.size() > Limits.GRANTS) {
                 throw new TargetException(
                         ErrorCode.EXHAUSTED,
-                        "a volume can allow at most " + Limits.GRANTS + " NQNs and IQNs; deny one");
+                        "a volume can allow at most " + Limits.GRANTS + " NQNs, IQNs and SRP port ids; deny one");
             }
             return stored.volume().withGrants(List.copyOf(grants.values()));
         });
@@ -110,12 +114,12 @@ final class AccessOperations {
                 });
     }
 
-    /** Refuses to restrict a host under one of its names, because it could still connect under the other. */
+    /** Refuses to restrict a host under one of its names, because it could still connect under another. */
     private void requireNoOtherName(String host, Set<String> names) {
         context.registry().service().management().hostTables().forEach((table, both) -> {
             if (both.size() > names.size() && both.containsAll(names)) {
-                throw new InputException("host " + host + " has both an NQN and an IQN; allow it by its table's name, "
-                        + table + ", so that the TLS key or the addresses apply to both");
+                throw new InputException("host " + host + " has other names too; allow it by its table's name, " + table
+                        + ", so that the TLS key or the addresses apply to all of them");
             }
         });
     }
@@ -182,7 +186,7 @@ final class AccessOperations {
         Optional<Set<String>> named = namesOf(request.host());
         boolean changed = change(request.volume(), (_, stored) -> {
             List<Grant> grants = stored.volume().grants();
-            // A host that has both an NQN and an IQN loses its access under both.
+            // A host that has several names loses its access under all of them.
             Set<String> names = new HashSet<>(named.orElse(Set.of()));
             context.registry().service().management().hostTables().values().stream()
                     .filter(both -> named.filter(each -> !Collections.disjoint(each, both))
@@ -207,7 +211,7 @@ final class AccessOperations {
         return context.resultFor(request.volume(), changed);
     }
 
-    /** Returns the NQN and IQN that a request's host stands for, or empty if it is not a host. */
+    /** Returns the names that a request's host stands for, or empty if it is not a host. */
     private Optional<Set<String>> namesOf(String host) {
         return Optional.ofNullable(
                         context.registry().service().management().hostTables().get(host))
@@ -216,7 +220,7 @@ final class AccessOperations {
 
     private static InputException unknownHost(String host) {
         return new InputException(
-                SafeText.quoted(host) + " is neither an NQN, an IQN nor the name of a [host.NAME] table");
+                SafeText.quoted(host) + " is not an NQN, an IQN, an SRP port id or the name of a [host.NAME] table");
     }
 
     /**

@@ -8,10 +8,13 @@ import io.blockwire.target.state.StateRow;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.auth.TlsKey;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.Network;
+import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -22,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A host's access to a managed volume, under one of its names. Immutable.
  *
- * @param host the host's NQN or IQN
+ * @param host the host's NQN, IQN or SRP port id
  * @param table the {@code [host.NAME]} table by which the host was allowed, or empty
  * @param configured the parts of its security that the host has had in the configuration. It is not admitted while one
  *     is missing there, as happens when the file with its table is broken
@@ -125,6 +128,25 @@ public record Grant(
         Set<HostSecurity.Part> parts = new HashSet<>(configured);
         parts.addAll(HostSecurity.of(host, hosts, null).parts());
         return new Grant(host, table, readOnly, parts, security, securityOwner, denied);
+    }
+
+    /**
+     * Gives the grant of an SRP port id the secret or TLS key that the host has on the volume under another of its
+     * names, so that the host cannot avoid authentication by using SRP. {@code hostTables} has the names of each host.
+     */
+    public Grant withAuthenticationOf(List<Grant> grants, Collection<Set<String>> hostTables) {
+        if (!SrpPortId.isValid(host)) {
+            return this;
+        }
+        Set<String> names = hostTables.stream()
+                .filter(each -> each.contains(host))
+                .flatMap(Set::stream)
+                .collect(Collectors.toSet());
+        HostSecurity merged = grants.stream()
+                .filter(other -> names.contains(other.host) && other.security.mustAuthenticate())
+                .map(Grant::security)
+                .reduce(security, HostSecurity::orElse);
+        return new Grant(host, table, readOnly, configured, merged, securityOwner, denied);
     }
 
     Grant deny() {

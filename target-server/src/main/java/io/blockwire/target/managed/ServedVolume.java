@@ -19,6 +19,7 @@ import io.blockwire.target.store.StoreOp;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -118,7 +119,12 @@ final class ServedVolume {
         Open serving = problem.isEmpty() ? open : null;
         setPaused(serving, found);
         ExportTable.ExportEntry entry = entryOf(
-                record, found.storage(), serving, problem, registry.service().hosts());
+                record,
+                found.storage(),
+                serving,
+                problem,
+                registry.service().hosts(),
+                registry.service().management().hostTables().values());
         logChange(entry.volumeEntries().getFirst());
         info = describe(record, entry);
         publish(refusal.isEmpty() ? entry : null);
@@ -256,7 +262,7 @@ final class ServedVolume {
 
     /** Describes a volume that no object of this class serves. */
     static VolumeInfo describeUnserved(Located found, String problem) {
-        return describe(found.volume(), entryOf(found.volume(), found.storage(), null, problem, Map.of()));
+        return describe(found.volume(), entryOf(found.volume(), found.storage(), null, problem, Map.of(), List.of()));
     }
 
     private static VolumeInfo describe(VolumeRecord record, ExportTable.ExportEntry entry) {
@@ -274,7 +280,8 @@ final class ServedVolume {
             StorageState storage,
             @Nullable Open serving,
             String problem,
-            Map<String, HostSettings> hosts) {
+            Map<String, HostSettings> hosts,
+            Collection<Set<String>> hostTables) {
         StorageState home = serving == null ? storage : serving.storage;
         VolumeSpec spec = home.engine.specOf(serving == null ? record.image() : serving.image, record.blockSize());
         List<Grant> admitted = record.allowed().stream()
@@ -294,6 +301,7 @@ final class ServedVolume {
                 new ModelAndSerial(
                         "", record.identity().toString().replace("-", "").substring(0, SERIAL_LENGTH)),
                 admitted.stream()
+                        .map(grant -> grant.withAuthenticationOf(record.grants(), hostTables))
                         .filter(Grant::hasSecurity)
                         .collect(Collectors.toMap(Grant::host, Grant::security, (first, _) -> first)));
         ExportTable.VolumeAttributes attributes = new ExportTable.VolumeAttributes(

@@ -186,7 +186,10 @@ public final class VolumeManager {
     }
 
     private synchronized void configure(ServiceConfig next) {
-        boolean hostsChanged = !next.hosts().equals(registry.service().hosts());
+        boolean hostsChanged = !next.hosts().equals(registry.service().hosts())
+                || !next.management()
+                        .hostTables()
+                        .equals(registry.service().management().hostTables());
         for (StorageMonitor monitor : List.copyOf(monitors.values())) {
             if (!stays(monitor.storage.config(), next)) {
                 monitors.remove(monitor.storage.name());

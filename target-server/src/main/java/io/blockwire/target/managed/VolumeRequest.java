@@ -125,7 +125,7 @@ public sealed interface VolumeRequest {
     /**
      * Admits a host.
      *
-     * @param host an NQN, an IQN, or the name of a {@code [host.NAME]} table
+     * @param host an NQN, an IQN, an SRP port id, or the name of a {@code [host.NAME]} table
      * @param exclusive whether to fail if the volume admits another host
      * @param change the change of what the host needs for this volume
      */

@@ -105,7 +105,8 @@ final class FabricsCommands {
         return switch (denial) {
             case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS -> CommandReply.error(Status.CONNECT_INVALID_HOST);
             // A status of its own lets a host whose handshake fails find out whether it is still allowed.
-            case HOST_NEEDS_TLS, LISTENER_NEEDS_TLS -> CommandReply.error(Status.AUTHENTICATION_REQUIRED);
+            case HOST_NEEDS_AUTHENTICATION, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
+                CommandReply.error(Status.AUTHENTICATION_REQUIRED);
             case WRONG_LISTENER -> invalid(Connect.Parameter.SUBNQN);
             case OFFLINE -> CommandReply.error(Status.CONNECT_CONTROLLER_BUSY);
         };

@@ -10,6 +10,7 @@ import io.blockwire.wire.scsi.Sense;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -137,8 +138,9 @@ public final class Nexus {
         return transport.targetName(target.export());
     }
 
+    /** Returns the SCSI target port name (SPC-4). In iSCSI the listener's id in it is the target portal group tag. */
     String targetPortName() {
-        return transport.targetPortName(target.export(), port);
+        return targetName() + ",t,0x" + HexFormat.of().toHexDigits(port.id(), 4);
     }
 
     /** Returns all the SCSI ports of the export, including the port of this nexus. */

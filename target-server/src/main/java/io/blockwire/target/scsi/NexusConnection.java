@@ -36,7 +36,7 @@ public final class NexusConnection {
         return nexus;
     }
 
-    public ConnectionHandle handle() {
+    ConnectionHandle handle() {
         return handle;
     }
 
@@ -55,7 +55,7 @@ public final class NexusConnection {
     }
 
     /** Returns the other open connections of the nexus. Call it on the conductor (control-plane) thread. */
-    public List<NexusConnection> others() {
+    List<NexusConnection> others() {
         return nexus.connections().stream().filter(each -> !each.equals(this)).toList();
     }
 

@@ -318,8 +318,12 @@ public final class ScsiControlPlane implements CommandCore {
                         targetName,
                         denial.cause(),
                         switch (denial) {
-                            case HOST_NOT_ALLOWED, BROKEN_TABLE, WRONG_ADDRESS, HOST_NEEDS_TLS, LISTENER_NEEDS_TLS ->
-                                LoginDecision.NOT_ALLOWED;
+                            case HOST_NOT_ALLOWED,
+                                    BROKEN_TABLE,
+                                    WRONG_ADDRESS,
+                                    HOST_NEEDS_AUTHENTICATION,
+                                    HOST_NEEDS_TLS,
+                                    LISTENER_NEEDS_TLS -> LoginDecision.NOT_ALLOWED;
                             case WRONG_LISTENER -> LoginDecision.NO_SUCH_TARGET;
                             case OFFLINE -> LoginDecision.TRY_LATER;
                         }))

@@ -1,11 +1,10 @@
 package io.blockwire.target.scsi;
 
 import io.blockwire.target.config.Export;
-import io.blockwire.target.core.Port;
 
 /**
  * What the transport-independent SCSI code needs to know about a SCSI transport protocol (SAM-5): its identifiers, and
- * how it names targets and ports. An implementation is stateless.
+ * how it names targets and initiator ports. An implementation is stateless.
  */
 public interface ScsiTransport {
     /** Returns a short name for the protocol. Saved reservations contain it, so it must never change. */
@@ -22,9 +21,6 @@ public interface ScsiTransport {
 
     /** Returns the name of an export's SCSI target device. */
     String targetName(Export export);
-
-    /** Returns the name of the export's SCSI target port on one listener. */
-    String targetPortName(Export export, Port port);
 
     /**
      * Encodes the TransportID (SPC-4) of the initiator port with that name, without padding it to the minimum length.

@@ -361,7 +361,7 @@ public abstract class ConnectionControl implements ConnectionHandle {
                     info.host(),
                     registry.exportNameOf(info.target()),
                     controllerName(),
-                    controllerName() + (port.hasAdminQueues() ? " queue " + info.qid() : ""));
+                    controllerName() + port.queueSuffix(info.qid()));
             traceQueue("connected from " + remote + " to " + local + describeTransport());
             hostLimits = host;
             registry.onAttached(this);

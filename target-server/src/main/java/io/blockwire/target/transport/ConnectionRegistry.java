@@ -3,6 +3,7 @@ package io.blockwire.target.transport;
 import io.blockwire.target.admission.ResourceBudget;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.catalog.ExportUpdate;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.HostRegistry;
 import io.blockwire.target.core.Port;
@@ -58,7 +59,7 @@ public final class ConnectionRegistry {
 
     private boolean shuttingDown;
 
-    /** The name of each export, by its NQN and by its IQN. */
+    /** The name of each export, by its NQN, its IQN and its SRP name. */
     private final Map<String, String> exportNames = new HashMap<>();
 
     public ConnectionRegistry(
@@ -110,16 +111,22 @@ public final class ConnectionRegistry {
 
     public void onExports(ExportUpdate update) {
         for (ExportTable.ExportEntry exportEntry : update.before()) {
-            exportNames.remove(exportEntry.export().nqn());
-            exportNames.remove(exportEntry.export().iqn(), exportEntry.export().name());
+            targetNamesOf(exportEntry.export())
+                    .forEach(target ->
+                            exportNames.remove(target, exportEntry.export().name()));
         }
         for (ExportTable.ExportEntry exportEntry : update.after().exports()) {
-            exportNames.put(exportEntry.export().nqn(), exportEntry.export().name());
-            exportNames.put(exportEntry.export().iqn(), exportEntry.export().name());
+            targetNamesOf(exportEntry.export())
+                    .forEach(target ->
+                            exportNames.put(target, exportEntry.export().name()));
         }
     }
 
-    /** Returns the name of the export with this NQN or IQN, or an empty string for discovery. */
+    private static List<String> targetNamesOf(Export export) {
+        return List.of(export.nqn(), export.iqn(), export.srpName());
+    }
+
+    /** Returns the name of the export with this NQN, IQN or SRP name, or an empty string for discovery. */
     String exportNameOf(String target) {
         return exportNames.getOrDefault(target, "");
     }

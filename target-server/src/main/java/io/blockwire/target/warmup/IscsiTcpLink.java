@@ -7,7 +7,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** The TCP connection of a warm-up host's iSCSI session. The warm-up's thread owns it. */
-final class IscsiTcpLink implements ScsiWarmUpHost.Link {
+final class IscsiTcpLink implements IscsiWarmUpSession.Link {
     private final MemorySegment headers = Arena.ofAuto().allocate(2 * Bhs.LENGTH, Long.BYTES);
     private final long response = headers.address();
     private final long dataOut = response + Bhs.LENGTH;

@@ -7,7 +7,7 @@ import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.Iser;
 
 /** The QP of a warm-up host's iSER session, which owns its link. The warm-up's thread owns it. */
-record IserLink(QpLink link) implements ScsiWarmUpHost.Link {
+record IserLink(QpLink link) implements IscsiWarmUpSession.Link {
     @Override
     public String keys() {
         return "RDMAExtensions=Yes\0";

@@ -49,6 +49,7 @@ final class WarmUpRig implements Resource {
     private static final long STALE_IMAGE_MS = 60_000;
 
     private final String hostId = UUID.randomUUID().toString();
+    private final String srpPortId = "0x" + hostId.replace("-", "");
     private final Closer resources = new Closer();
     private final Target target;
     private final int volumes;
@@ -65,7 +66,10 @@ final class WarmUpRig implements Resource {
             List<VolumeSpec> specs = volumesLike(daemon.service(), files);
             volumes = specs.size();
             Export export = new Export(
-                    Export.DEFAULT_NQN, specs, Set.of(Export.NQN_PREFIX + hostId, Export.IQN_PREFIX + hostId), false);
+                    Export.DEFAULT_NQN,
+                    specs,
+                    Set.of(Export.NQN_PREFIX + hostId, Export.IQN_PREFIX + hostId, srpPortId),
+                    false);
             List<Address> addresses = daemon.service().addresses().stream()
                     .map(address -> new Address(address.scheme(), "127.0.0.1", 0))
                     .distinct()
@@ -172,9 +176,10 @@ final class WarmUpRig implements Resource {
                                         hostManager(), remote, new RdmaConnect(0, qid, depth, depth - 1, 0).encode()),
                                 plain),
                         plain);
-            case ISCSI -> scsiHost(new IscsiTcpLink(new SocketLink(remote), !plain));
+            case ISCSI -> iscsiHost(new IscsiTcpLink(new SocketLink(remote), !plain));
             // Both sides' private data have the same format.
-            case ISER -> scsiHost(new IserLink(new QpLink(hostManager(), remote, Iser.acceptPrivateData(false))));
+            case ISER -> iscsiHost(new IserLink(new QpLink(hostManager(), remote, Iser.acceptPrivateData(false))));
+            case SRP -> scsiHost(new SrpWarmUpSession(hostManager(), remote, srpPortId, ++sessions));
         };
     }
 
@@ -182,8 +187,12 @@ final class WarmUpRig implements Resource {
         return new NvmeWarmUpHost(connector, Export.DEFAULT_NQN, Export.NQN_PREFIX + hostId, flowControl);
     }
 
-    private WarmUpHost scsiHost(ScsiWarmUpHost.Link link) {
-        return new ScsiWarmUpHost(link, Export.DEFAULT_IQN, Export.IQN_PREFIX + hostId, ++sessions, volumes);
+    private WarmUpHost iscsiHost(IscsiWarmUpSession.Link link) {
+        return scsiHost(new IscsiWarmUpSession(link, Export.DEFAULT_IQN, Export.IQN_PREFIX + hostId, ++sessions));
+    }
+
+    private WarmUpHost scsiHost(ScsiWarmUpHost.Session session) {
+        return new ScsiWarmUpHost(session, sessions % 2 == 0, volumes);
     }
 
     private void closeProvider() {

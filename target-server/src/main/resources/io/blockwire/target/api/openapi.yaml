@@ -538,7 +538,7 @@ components:
       type: object
       required: [host, table, read_only, needs_secret, tls_keys, allow_plain_text, addresses, problem]
       properties:
-        host: {type: string, description: "An NQN or IQN."}
+        host: {type: string, description: "An NQN, an IQN or an SRP port id."}
         table: {type: string, nullable: true, description: "The host table by which it was allowed."}
         read_only: {type: boolean}
         needs_secret: {type: boolean}
@@ -560,6 +560,7 @@ components:
         nvme_serial: {type: string, nullable: true}
         nvme_device: {type: string, nullable: true, description: "The disk's link on a Linux NVMe host."}
         iqn: {type: string}
+        srp_ioc_guid: {type: string, description: "The ioc_guid that an SRP host logs in to."}
         lun: {type: integer}
         naa: {type: string, nullable: true}
         scsi_serial: {type: string, nullable: true}
@@ -642,6 +643,7 @@ components:
         name: {type: string}
         nqn: {type: string}
         iqn: {type: string}
+        srp_ioc_guid: {type: string, description: "The ioc_guid that an SRP host logs in to."}
         any_host: {type: boolean}
         hosts: {type: array, items: {$ref: "#/components/schemas/Grant"}}
         volumes: {type: array, items: {type: string}}
@@ -656,7 +658,7 @@ components:
       required: [name, names, has_secret, tls_keys, allow_plain_text, addresses, limits, queue_depth, connections]
       properties:
         name: {type: string}
-        names: {type: array, items: {type: string}, description: "Its NQN and IQN."}
+        names: {type: array, items: {type: string}, description: "Its NQN, IQN and SRP port ids."}
         has_secret: {type: boolean}
         tls_keys: {type: array, items: {type: string}, description: "The fingerprints of its TLS keys."}
         allow_plain_text: {type: array, items: {type: string}, description: "Where it needs no TLS."}
@@ -738,7 +740,7 @@ components:
       additionalProperties: false
       required: [host]
       properties:
-        host: {type: string, description: "An NQN, an IQN or the name of a host table."}
+        host: {type: string, description: "An NQN, an IQN, an SRP port id or the name of a host table."}
         read_only: {type: boolean}
         exclusive: {type: boolean, description: "Fail with in_use if the volume admits another host."}
         secret: {type: string, description: "The DH-HMAC-CHAP key or CHAP password that the host must have."}

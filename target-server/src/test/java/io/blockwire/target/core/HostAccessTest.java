@@ -106,7 +106,7 @@ class HostAccessTest extends TargetTestBase {
         Address.Scheme scheme =
                 fixture.target.target.ports().get(listener).address().scheme();
         List<String> others = Stream.of(Address.Scheme.values())
-                .filter(each -> each != scheme)
+                .filter(each -> each != scheme && each.hasAuthentication())
                 .map(each -> "'" + each + "'")
                 .toList();
         String withKey = OPEN + "tls-key-file = 'host.psk'\nallow-plain-text = ";

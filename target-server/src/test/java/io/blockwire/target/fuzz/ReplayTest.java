@@ -54,6 +54,13 @@ class ReplayTest {
     }
 
     @Test
+    void noSrpSeedHarmsTheTarget() {
+        try (FuzzedTarget _ = SrpFuzzer.TARGET) {
+            Seeds.replay(SrpFuzzer.seeds(), SrpFuzzer::fuzzerTestOneInput);
+        }
+    }
+
+    @Test
     void noApiSeedHarmsTheTarget(@TempDir Path folder) {
         try (ApiFuzzer harness = new ApiFuzzer(folder)) {
             Seeds.replay(ApiFuzzer.seeds(), harness::run);

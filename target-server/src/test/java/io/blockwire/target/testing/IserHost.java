@@ -129,7 +129,7 @@ public final class IserHost extends ScsiHost {
     public Result finish() {
         IscsiPdu pdu = next();
         assertThat(pdu.opcode()).isEqualTo(0x21);
-        return Result.of(pdu, peer.get(0, incoming == 0 || (pdu.u8(1) & 2) == 0 ? incoming : incoming - pdu.word(44)));
+        return resultOf(pdu, peer.get(0, incoming == 0 || (pdu.u8(1) & 2) == 0 ? incoming : incoming - pdu.word(44)));
     }
 
     @Override

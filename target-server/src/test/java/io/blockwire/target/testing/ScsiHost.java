@@ -2,7 +2,6 @@ package io.blockwire.target.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blockwire.fabric.Resource;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.target.config.Export;
 import io.blockwire.wire.text.Address;
@@ -17,9 +16,8 @@ import java.util.stream.Stream;
  * An iSCSI initiator (RFC 7143) that sends exactly the PDUs that a test gives it, over TCP or iSER. The test's thread
  * owns it, and runs the target's poll loop while waiting for a response.
  */
-public abstract class ScsiHost implements Resource {
+public abstract class ScsiHost extends ScsiInitiator {
     public static final String NAME = "iqn.2026-12.com.example:host";
-    public static final String TEST_UNIT_READY = "00 0000000000";
     public static final int READS = 0xC0;
     public static final int WRITES = 0xA0;
 
@@ -30,37 +28,18 @@ public abstract class ScsiHost implements Resource {
     /** The last Login Response that {@link #tryLogin} received. */
     public IscsiPdu loginResponse;
 
-    final SteppedTarget target;
     private int nextTag = 100;
     private Integer statSn;
 
-    /**
-     * The result of a SCSI command.
-     *
-     * @param code the status, or for a CHECK CONDITION the sense key, ASC and ASCQ, packed as 0xKKAAQQ
-     * @param residual the residual count, which is negative for an underflow
-     */
-    public record Result(int code, int residual, ByteBuffer data, ByteBuffer sense) {
-        static Result of(IscsiPdu last, byte[] data) {
-            ByteBuffer sense =
-                    last.u8(3) == 2 ? last.segment().slice(2, last.segment().getShort(0)) : ByteBuffer.allocate(0);
-            int code = last.u8(3) != 2
-                    ? last.u8(3)
-                    : sense.get(0) == 0x72 ? sense.getInt(0) & 0xFF_FFFF : sense.get(2) << 16 | sense.getChar(12);
-            return new Result(
-                    code, (last.u8(1) & 2) != 0 ? -last.word(44) : last.word(44), ByteBuffer.wrap(data), sense);
-        }
-
-        /** Checks that the status is GOOD, and returns the data. */
-        public ByteBuffer goodData() {
-            assertThat(Integer.toHexString(code)).as("status or sense").isEqualTo("0");
-            return data;
-        }
+    ScsiHost(SteppedTarget target) {
+        super(target);
     }
 
-    ScsiHost(SteppedTarget target) {
-        this.target = target;
-        target.hosts.add(this);
+    /** Returns the result that a command's last PDU and its data make. */
+    static Result resultOf(IscsiPdu last, byte[] data) {
+        ByteBuffer sense =
+                last.u8(3) == 2 ? last.segment().slice(2, last.segment().getShort(0)) : ByteBuffer.allocate(0);
+        return Result.of(last.u8(3), (last.u8(1) & 2) != 0 ? -last.word(44) : last.word(44), data, sense);
     }
 
     /** Returns a host that is connected to listener number {@code port}, and has not logged in. */
@@ -75,11 +54,7 @@ public abstract class ScsiHost implements Resource {
 
     abstract IscsiPdu read();
 
-    public abstract void awaitEnd();
-
     abstract List<String> transportKeys();
-
-    abstract void disconnect();
 
     /**
      * Sends a command with its unsolicited data, and returns its task tag. The rest of a write's data is transferred
@@ -144,41 +119,22 @@ public abstract class ScsiHost implements Resource {
         return login(NAME, "default");
     }
 
+    @Override
     public Result run(int lun, String cdb) {
         start(IscsiPdu.command(lun, cdb, 0x80, 0), new byte[0]);
         return finish();
     }
 
+    @Override
     public Result reading(int lun, String cdb, int expected) {
         start(IscsiPdu.command(lun, cdb, READS, expected), new byte[0]);
         return finish();
     }
 
+    @Override
     public Result writing(int lun, String cdb, byte[] data) {
         start(IscsiPdu.command(lun, cdb, WRITES, data.length), data);
         return finish();
-    }
-
-    /** Returns a 16-byte CDB in hex. {@code start} is its first two bytes. */
-    public static String cdb(String start, long lba, int blocks) {
-        return String.format("%s %016x %08x 0000", start, lba, blocks);
-    }
-
-    /** Writes to LUN 0, whose blocks must have 512 bytes. */
-    public Result writeBlocks(long lba, byte[] data) {
-        return writing(0, cdb("8a00", lba, data.length / 512), data);
-    }
-
-    public byte[] readBlocks(long lba, int bytes) {
-        return reading(0, cdb("8800", lba, bytes / 512), bytes).goodData().array();
-    }
-
-    /** Returns and clears a LUN's pending unit attentions, in order. */
-    public List<Integer> unitAttentions(int lun) {
-        return Stream.generate(() -> run(lun, TEST_UNIT_READY).code())
-                .limit(16)
-                .takeWhile(code -> code >>> 16 == 6)
-                .toList();
     }
 
     public static IscsiPdu taskManagement(int function, int lun, int tag) {
@@ -187,12 +143,5 @@ public abstract class ScsiHost implements Resource {
 
     public static IscsiPdu ping(byte[] data) {
         return IscsiPdu.of(0x40, 0x80).set(20, IscsiPdu.NO_TAG).withData(data);
-    }
-
-    @Override
-    public void close() {
-        if (target.hosts.remove(this)) {
-            disconnect();
-        }
     }
 }

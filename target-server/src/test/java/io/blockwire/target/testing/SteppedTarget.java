@@ -42,7 +42,7 @@ public final class SteppedTarget implements Resource {
     public final Target target;
     final ConnectionManager hostManager;
     public final List<RawRdmaQueue> queues = new ArrayList<>();
-    final List<ScsiHost> hosts = new ArrayList<>();
+    final List<ScsiInitiator> hosts = new ArrayList<>();
     private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     private long allocatedBytes;
     private long nowNs;
@@ -193,7 +193,7 @@ public final class SteppedTarget implements Resource {
         clockPollsHosts = false;
         afterEachStep = () -> {};
         List.copyOf(queues).forEach(RawRdmaQueue::close);
-        List.copyOf(hosts).forEach(ScsiHost::close);
+        List.copyOf(hosts).forEach(ScsiInitiator::close);
         if (!target.counters().rows(CounterSubject.CONNECTION).isEmpty()) {
             awaitConnections(0);
         }

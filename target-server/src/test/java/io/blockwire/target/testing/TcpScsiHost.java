@@ -117,7 +117,7 @@ public final class TcpScsiHost extends ScsiHost {
         for (int sequence = 0; sequence < 1 << 20; sequence++) {
             IscsiPdu pdu = next();
             if (pdu.opcode() == 0x21) {
-                return Result.of(pdu, incoming.toByteArray());
+                return resultOf(pdu, incoming.toByteArray());
             }
             assertThat(pdu.word(36)).as("DataSN or R2TSN").isEqualTo(sequence);
             inBurst += pdu.opcode() == 0x31 ? pdu.word(44) : pdu.data().length;
@@ -130,7 +130,7 @@ public final class TcpScsiHost extends ScsiHost {
             assertThat(List.of(pdu.opcode(), pdu.word(40))).containsExactly(0x25, incoming.size());
             incoming.writeBytes(pdu.data());
             if ((pdu.u8(1) & 1) != 0) {
-                return Result.of(pdu, incoming.toByteArray());
+                return resultOf(pdu, incoming.toByteArray());
             }
         }
         throw new AssertionError("the command never ended");

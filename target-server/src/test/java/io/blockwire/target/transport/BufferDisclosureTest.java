@@ -15,7 +15,7 @@ import io.blockwire.target.telemetry.CounterTableSnapshot;
 import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.RawTcpQueue;
-import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.ScsiInitiator;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import java.net.InetSocketAddress;
@@ -48,7 +48,7 @@ class BufferDisclosureTest extends TargetTestBase {
 
         fixture.withPool(48 << 20)
                 .start("listen = ['nvme+rdma://127.0.0.1', 'nvme+tcp://127.0.0.1:0',"
-                        + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1']\n"
+                        + " 'iscsi://127.0.0.1:0', 'iser://127.0.0.1', 'srp://127.0.0.1']\n"
                         + TargetFixture.export("default", "disk.img,size=4M", "ram:4M", "null:4M"));
         CounterTableSnapshot.Row pool = pool();
         // The whole pool can be overwritten: its RDMA receive buffers are posted, but hold no message yet.
@@ -158,9 +158,9 @@ class BufferDisclosureTest extends TargetTestBase {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {2, 3})
-    void noStaleDataReachesAnIscsiOrIserHost(int port) {
-        ScsiHost host = ScsiHost.connectTo(fixture.target, port).login();
+    @ValueSource(ints = {2, 3, 4})
+    void noStaleDataReachesAScsiHost(int port) {
+        ScsiInitiator host = ScsiInitiator.loggedInTo(fixture.target, port);
         IntStream.of(1, 2).forEach(host::unitAttentions);
         List<String> reports = List.of(
                 "12 00 00 ffff 00",
@@ -179,7 +179,7 @@ class BufferDisclosureTest extends TargetTestBase {
                 reports.forEach(cdb -> assertNoMarker(host.reading(0, cdb, bufferLength)));
                 for (int lun = 0; lun < 4; lun++) {
                     for (int blocks : new int[] {1, Math.ceilDiv(bufferLength, 512), 2050, 9000}) {
-                        assertNoMarker(host.reading(lun, ScsiHost.cdb("8800", 0, blocks), bufferLength));
+                        assertNoMarker(host.reading(lun, ScsiInitiator.cdb("8800", 0, blocks), bufferLength));
                     }
                     refillWithMarker();
                 }
@@ -187,7 +187,7 @@ class BufferDisclosureTest extends TargetTestBase {
         });
     }
 
-    private void assertNoMarker(ScsiHost.Result result) {
+    private void assertNoMarker(ScsiInitiator.Result result) {
         assertNoMarker(result.data().array());
         byte[] sense = new byte[result.sense().remaining()];
         result.sense().get(0, sense);

@@ -10,6 +10,7 @@ import io.blockwire.target.testing.Capsule;
 import io.blockwire.target.testing.HostFleet;
 import io.blockwire.target.testing.RawRdmaQueue;
 import io.blockwire.target.testing.ScsiHost;
+import io.blockwire.target.testing.SrpHost;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TargetTestBase;
 import io.blockwire.target.testing.TestSettings;
@@ -39,7 +40,7 @@ import org.junit.jupiter.api.Test;
 class FalseSharingTest extends TargetTestBase {
     private static final String LISTEN =
             "listen = ['nvme+rdma://127.0.0.1:4420', 'iser://127.0.0.1:3260', 'nvme+tcp://127.0.0.1:0',"
-                    + " 'iscsi://127.0.0.1:0']\n";
+                    + " 'iscsi://127.0.0.1:0', 'srp://127.0.0.1']\n";
     private static final int VOLUME_BYTES = 16 << 20;
 
     /** Requests, the parts of them that other objects refer to, and buffer segments. */
@@ -58,6 +59,7 @@ class FalseSharingTest extends TargetTestBase {
                 .start(LISTEN + TargetFixture.export("default", "a.img,size=16M"));
         RawRdmaQueue nvme = fixture.io();
         ScsiHost iser = ScsiHost.connectTo(fixture.target, 1).login();
+        SrpHost srp = SrpHost.loggedIn(fixture.target, 4);
         try (HostFleet tcp =
                 new HostFleet(fixture.target::stepTarget, () -> fixture.target.skip(Duration.ofMillis(1)))) {
             tcp.attachNvme(listener(2), "default", Capsule.HOST);
@@ -67,6 +69,8 @@ class FalseSharingTest extends TargetTestBase {
                 nvme.reading(Capsule.read(0, 8), 4096);
                 iser.writeBlocks(0, filled(64 << 10, 2));
                 iser.readBlocks(0, 4096);
+                srp.writeBlocks(0, filled(64 << 10, 3));
+                srp.readBlocks(0, 4096);
                 tcp.runVerified(2, VOLUME_BYTES);
             };
             load.run();

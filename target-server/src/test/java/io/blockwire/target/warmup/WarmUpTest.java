@@ -51,7 +51,7 @@ class WarmUpTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"nvme+tcp", "nvme+rdma", "iscsi", "iser"})
+    @ValueSource(strings = {"nvme+tcp", "nvme+rdma", "iscsi", "iser", "srp"})
     void itRunsCommandsOnVolumesAndListenersOfItsOwn(String scheme, @TempDir Path folder) throws IOException {
         List<Path> imagesBefore = images();
         TargetConfig config = config(scheme, "ram:1M", "null:1M", folder.resolve("a.img") + ",size=1M");

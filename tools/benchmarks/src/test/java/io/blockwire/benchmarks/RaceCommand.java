@@ -34,7 +34,7 @@ public final class RaceCommand implements Callable<Integer> {
             paramLabel = "RACE",
             description =
                     "ram, tail, cold, digests, tls, engine, scaling, file, device, buffers," + " initiator, library,"
-                            + " connections, idle, start, memory, crowd, rdma, iscsi, iser, tenants, ceph, exports"
+                            + " connections, idle, start, memory, crowd, rdma, iscsi, iser, srp, tenants, ceph, exports"
                             + " or volumes." + " Default: all.")
     private List<String> names = new ArrayList<>();
 
@@ -50,7 +50,8 @@ public final class RaceCommand implements Callable<Integer> {
     @Option(
             names = "--adapter",
             paramLabel = "ADDRESS",
-            description = "Run `rdma` and `iser` on the device with this address, as root, and not in the lab's guest.")
+            description = "Run `rdma`, `iser` and `srp` on the device with this address, as root, and not"
+                    + " in the lab's guest.")
     private @Nullable String adapter;
 
     @Option(
@@ -81,6 +82,7 @@ public final class RaceCommand implements Callable<Integer> {
         RDMA,
         ISCSI,
         ISER,
+        SRP,
         TENANTS,
         CEPH,
         VOLUMES
@@ -138,6 +140,7 @@ public final class RaceCommand implements Callable<Integer> {
             case RDMA -> RdmaBenchmarks.nvme(context, adapter);
             case ISCSI -> IscsiBenchmark.run(context);
             case ISER -> RdmaBenchmarks.iser(context, adapter);
+            case SRP -> RdmaBenchmarks.srp(context, adapter);
             case TENANTS -> RateLimitBenchmark.run(context);
             case CEPH -> CephBenchmark.run(context);
             case IDLE -> ResourceBenchmarks.idle(context);

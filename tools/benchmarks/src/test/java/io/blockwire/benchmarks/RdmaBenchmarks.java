@@ -10,7 +10,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The benchmarks {@code engine}, {@code rdma} and {@code iser}, which measure the RDMA path. Stateless. */
+/**
+ * The benchmarks {@code engine}, {@code rdma}, {@code iser} and {@code srp}, which measure the RDMA path. Stateless.
+ */
 final class RdmaBenchmarks {
     private static final String JMH = "org.openjdk.jmh.Main";
     private static final Pattern JMH_SCORE = Pattern.compile("([\\d.]+) +ns/op");
@@ -70,6 +72,10 @@ final class RdmaBenchmarks {
 
     static void iser(BenchmarkContext context, @Nullable String adapter) {
         runInLab(context, adapter, "race-iser", List.of("LIO"));
+    }
+
+    static void srp(BenchmarkContext context, @Nullable String adapter) {
+        runInLab(context, adapter, "race-srp", List.of("ib_srpt"));
     }
 
     /**

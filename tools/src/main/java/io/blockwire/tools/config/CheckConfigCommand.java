@@ -74,7 +74,10 @@ public final class CheckConfigCommand implements Callable<Integer> {
         for (Export export : service.exports()) {
             String hosts = export.anyHost() ? "any host" : export.hosts().isEmpty() ? "nobody" : sorted(export.hosts());
             out.println("export " + export.name() + " (" + export.nqn()
-                    + (export.isOnScsi(service.addresses()) ? ", " + export.iqn() : "") + ") admits " + hosts
+                    + export.scsiNames(service.addresses()).stream()
+                            .map(name -> ", " + name)
+                            .collect(Collectors.joining())
+                    + ") admits " + hosts
                     + (export.readOnlyHosts().isEmpty() ? "" : " (read-only: " + sorted(export.readOnlyHosts()) + ")")
                     + (export.listeners().isEmpty() ? "" : " on " + sorted(export.listeners())));
             export.volumes()

@@ -1,6 +1,7 @@
 package io.blockwire.tools.status;
 
 import io.blockwire.target.catalog.ExportRows;
+import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
@@ -76,6 +77,8 @@ final class StatusJson {
                             row.label("nqn"),
                             "iqn",
                             row.label("iqn"),
+                            "srp_ioc_guid",
+                            Export.iocGuidOf(row.label("nqn")),
                             "storage",
                             row.label("storage"),
                             "any_host",

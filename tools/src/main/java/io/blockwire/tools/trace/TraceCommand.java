@@ -57,7 +57,7 @@ public final class TraceCommand implements Callable<Integer> {
     @Option(
             names = "--host",
             paramLabel = "TEXT",
-            description = "Show only events of hosts whose NQN or IQN contains this text.")
+            description = "Show only events of hosts whose NQN, IQN or SRP port id contains this text.")
     private String host = "";
 
     @Option(names = "--volume", paramLabel = "EXPORT[/N]", description = "Show only events of this volume or export.")

@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         scope = CommandLine.ScopeType.INHERIT)
 public final class VolumeCommand {
-    private static final String HOST = "An NQN, an IQN, or the name of a [host.NAME] table.";
+    private static final String HOST = "An NQN, an IQN, an SRP port id, or the name of a [host.NAME] table.";
 
     /** Runs a change, and prints the volume that it leaves. */
     private static void change(

@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.blockwire.target.config.Rate;
 import io.blockwire.tools.text.Table;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.srp.SrpPortId;
+import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.SafeText;
 import io.blockwire.wire.text.Sizes;
 import java.io.PrintWriter;
@@ -108,6 +110,7 @@ final class VolumeText {
         field(out, "NVMe serial", text(ids, "nvme_serial"));
         field(out, "NVMe device", text(ids, "nvme_device"));
         field(out, "SCSI IQN", text(ids, "iqn") + ", LUN " + text(ids, "lun"));
+        field(out, "SRP GUID", text(ids, "srp_ioc_guid"));
         field(out, "SCSI NAA", text(ids, "naa"));
         field(out, "SCSI serial", text(ids, "scsi_serial"));
         field(out, "SCSI device", text(ids, "scsi_device"));
@@ -220,7 +223,11 @@ final class VolumeText {
     private static Optional<String> commandFor(JsonNode grant, JsonNode path) {
         String scheme = text(path, "address").replaceFirst(":.*", "");
         boolean hasKey = !grant.path("tls_keys").isEmpty();
-        if (Nqn.isValid(text(grant, "host")) != scheme.startsWith("nvme")) {
+        String host = text(grant, "host");
+        boolean srp = scheme.equals(Address.Scheme.SRP.toString());
+        if (Nqn.isValid(host) != scheme.startsWith("nvme")
+                || SrpPortId.isValid(host) != srp
+                || (srp && grant.path("needs_secret").asBoolean())) {
             return Optional.empty();
         } else if (hasKey && path.hasNonNull("tls_command")) {
             return Optional.of(text(path, "tls_command"));

@@ -106,7 +106,8 @@ class ArchitectureTest {
 
     @Test
     void theEnginesAndEverythingBelowTheCoresKnowNoProtocol() {
-        String[] formats = {"..wire.nvme..", "..wire.nvmetcp..", "..fabric.nvmetcp..", "..wire.scsi..", "..wire.iscsi.."
+        String[] formats = {
+            "..wire.nvme..", "..wire.nvmetcp..", "..fabric.nvmetcp..", "..wire.scsi..", "..wire.iscsi..", "..wire.srp.."
         };
         String[] engines = {
             "io.blockwire.target.transport",
@@ -115,7 +116,7 @@ class ArchitectureTest {
             "..target.transport.tcp.."
         };
         forbid(engines, formats);
-        forbid(engines, target("nvme", "scsi", "transport.nvme", "transport.iscsi"));
+        forbid(engines, target("nvme", "scsi", "transport.nvme", "transport.iscsi", "transport.srp"));
         forbid(target("volume", "store", "admission", "reservation"), formats);
     }
 
@@ -125,8 +126,10 @@ class ArchitectureTest {
     }
 
     @Test
-    void theScsiCoreKnowsNoIscsi() {
-        forbid(target("scsi"), "..iscsi..");
+    void theScsiCoreKnowsNoTransportAndItsTransportsDoNotKnowEachOther() {
+        forbid(target("scsi"), "..iscsi..", "..srp..");
+        forbid("..srp..", "..iscsi..");
+        forbid("..iscsi..", "..srp..");
     }
 
     @Test

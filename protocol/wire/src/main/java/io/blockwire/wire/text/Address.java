@@ -35,7 +35,8 @@ public record Address(Scheme scheme, String host, int port) {
         NVME_RDMA("nvme+rdma", 4420, CommandSet.NVME, Fabric.RDMA),
         NVME_TCP("nvme+tcp", 4420, CommandSet.NVME, Fabric.TCP),
         ISER("iser", 3260, CommandSet.SCSI, Fabric.RDMA),
-        ISCSI("iscsi", 3260, CommandSet.SCSI, Fabric.TCP);
+        ISCSI("iscsi", 3260, CommandSet.SCSI, Fabric.TCP),
+        SRP("srp", 5555, CommandSet.SCSI, Fabric.RDMA);
 
         private final String text;
         private final int defaultPort;
@@ -63,6 +64,11 @@ public record Address(Scheme scheme, String host, int port) {
 
         public Fabric fabric() {
             return fabric;
+        }
+
+        /** Returns whether a host can prove a secret on this protocol. */
+        public boolean hasAuthentication() {
+            return this != SRP;
         }
 
         @Override
@@ -97,11 +103,17 @@ public record Address(Scheme scheme, String host, int port) {
         return scheme.commandSet() == CommandSet.SCSI;
     }
 
+    /** Returns whether the protocol is iSCSI, over TCP or iSER, and so names hosts and targets by IQN. */
+    public boolean isIscsi() {
+        return scheme == Scheme.ISCSI || scheme == Scheme.ISER;
+    }
+
     /** Returns this address. Throws an {@link InputException} for a SCSI address: our initiator is NVMe only. */
     public Address forInitiator() {
         if (isScsi()) {
-            throw new InputException("the initiator and its tools speak NVMe only; for " + this
-                    + " use open-iscsi, or give an nvme+tcp:// or nvme+rdma:// address");
+            throw new InputException("the initiator and its tools speak NVMe only; for " + this + " use "
+                    + (isIscsi() ? "open-iscsi" : "Linux's ib_srp")
+                    + ", or give an nvme+tcp:// or nvme+rdma:// address");
         }
         return this;
     }

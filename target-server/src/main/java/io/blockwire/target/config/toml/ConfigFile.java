@@ -55,7 +55,7 @@ final class ConfigFile {
     final Map<String, LocatedValue<HostSettings>> hosts = new LinkedHashMap<>();
 
     final List<UnresolvedExport> exports = new ArrayList<>();
-    /** The security that each host table names, by the host's NQN and IQN, whether or not the table is valid. */
+    /** The security that each host table names, by each of the host's names, whether or not the table is valid. */
     final Map<String, Set<HostSecurity.Part>> namedSecurity = new HashMap<>();
 
     final List<Path> secretFiles = new ArrayList<>();
@@ -209,7 +209,7 @@ final class ConfigFile {
         section.checkName(name);
         HostSettings settings = HostTableReader.read(name, section, this::resolveSecretFile);
         hosts.put(name, new LocatedValue<>(settings, section.line()));
-        Stream.of("nqn", "iqn")
+        HostTableReader.NAME_KEYS.stream()
                 .flatMap(key -> section.members(key).stream())
                 .flatMap(member -> Export.parseHostName(String.valueOf(member.value())).stream())
                 .forEach(host -> namedSecurity
@@ -218,6 +218,7 @@ final class ConfigFile {
         for (String each : settings.names()) {
             addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
         }
+        addWarning(section.lineOf(HostTableReader.SRP_PORT_ID), ConfigWarnings.forSrpHost(name, settings));
     }
 
     /** Returns the path of a secret file, adds it to {@link #secretFiles}, and warns if all users may read it. */

@@ -54,7 +54,7 @@ public final class ConfigLoader {
     /** The settings of each valid {@code [host.NAME]} table, by NAME. */
     private final Map<String, HostSettings> settingsByTableName = new HashMap<>();
 
-    /** The settings of the valid host tables, by the host's NQN and by its IQN. */
+    /** The settings of the valid host tables, by each of the host's names. */
     private final Map<String, HostSettings> settingsByHostName = new HashMap<>();
 
     private final Set<Secret> hostSecrets = new HashSet<>();
@@ -121,8 +121,8 @@ public final class ConfigLoader {
             } else if (!settingsByTableName.getOrDefault(name, host).equals(host)) {
                 file.addProblem(
                         table.line(),
-                        "host " + SafeText.quoted(name) + " is defined with another NQN, IQN, secret or limit at "
-                                + where);
+                        "host " + SafeText.quoted(name)
+                                + " is defined with another NQN, IQN, SRP port id, secret or limit at " + where);
             } else if (conflictingName != null) {
                 file.addProblem(
                         table.line(),
@@ -209,7 +209,7 @@ public final class ConfigLoader {
                     export.modelAndSerial(),
                     Map.of()));
             // Different export names can map to the same IQN. That matters only on an iSCSI or iSER listener.
-            if (distinct && added.getLast().isOnScsi(addresses)) {
+            if (distinct && added.getLast().isOnIscsi(addresses)) {
                 checkUnique(file, fileUses, "the IQN " + export.iqn(), export.line());
             }
         }
@@ -222,7 +222,7 @@ public final class ConfigLoader {
     }
 
     /**
-     * If the export has {@code allow-any-host}, reports each read-only host that is neither an NQN, an IQN nor the name
+     * If the export has {@code allow-any-host}, reports each read-only host that is neither a host name nor the name
      * of a valid {@code [host.NAME]} table. Dropping such a host from the read-only list would give it write access.
      */
     private void checkReadOnlyHosts(ConfigFile file, ConfigFile.UnresolvedExport export) {
@@ -265,7 +265,10 @@ public final class ConfigLoader {
         return first == null;
     }
 
-    /** Returns the NQNs and IQNs for a list whose entries are NQNs, IQNs or names of {@code [host.NAME]} tables. */
+    /**
+     * Returns the host names for a list whose entries are NQNs, IQNs, SRP port ids or names of {@code [host.NAME]}
+     * tables.
+     */
     private Set<String> resolveHosts(ConfigFile file, List<LocatedValue<String>> list, boolean hostsMayBeMissing) {
         Set<String> names = new HashSet<>();
         for (LocatedValue<String> entry : list) {
@@ -276,7 +279,8 @@ public final class ConfigLoader {
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
             // A host with a secret, a TLS key or addresses must be listed by its table's name. If it were listed by
-            // NQN or IQN, an error in the file that holds its table would drop those but not the listing, and so admit
+            // one of its own names, an error in the file that holds its table would drop those but not the listing, and
+            // so admit
             // the host without them.
             found.stream()
                     .filter(_ -> settings == null)
@@ -289,7 +293,7 @@ public final class ConfigLoader {
             if (found.isEmpty() && !hostsMayBeMissing && !firstUses.containsKey("host " + name)) {
                 file.addProblem(
                         entry.line(),
-                        SafeText.quoted(name) + " is neither an NQN, an IQN nor the name of a [host.NAME]"
+                        SafeText.quoted(name) + " is not an NQN, an IQN, an SRP port id or the name of a [host.NAME]"
                                 + suggestHost(name));
             }
         }

@@ -1,5 +1,7 @@
 package io.blockwire.target.config.toml;
 
+import io.blockwire.target.config.HostSettings;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.SafeText;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +18,14 @@ public final class ConfigWarnings {
         return name.contains("*") || name.contains("?")
                 ? Optional.of(SafeText.quoted(name)
                         + " is not a wildcard, and matches only a host with exactly that name; name each host")
+                : Optional.empty();
+    }
+
+    /** Returns a warning if a host has an SRP port id that can never be admitted. */
+    static Optional<String> forSrpHost(String table, HostSettings host) {
+        return host.security().mustAuthenticate() && host.names().stream().anyMatch(SrpPortId::isValid)
+                ? Optional.of("host " + SafeText.quoted(table)
+                        + " has a secret or a TLS key, so it is refused over SRP, which has no authentication")
                 : Optional.empty();
     }
 

@@ -10,7 +10,7 @@ import io.blockwire.wire.auth.Secret;
 import io.blockwire.wire.auth.TlsKey;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
-import io.blockwire.wire.text.Address;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.InputException;
 import io.blockwire.wire.text.Network;
@@ -25,8 +25,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The reader of a {@code [host.NAME]} table: one host's NQN and IQN, security and limits. Stateless. */
+/** The reader of a {@code [host.NAME]} table: one host's names, security and limits. Stateless. */
 final class HostTableReader {
+    static final String SRP_PORT_ID = "srp-port-id";
+
+    /** The keys that hold the host's names. */
+    static final List<String> NAME_KEYS = List.of("nqn", "iqn", SRP_PORT_ID);
+
     private HostTableReader() {}
 
     /**
@@ -39,6 +44,7 @@ final class HostTableReader {
         if (section.allowOnly(
                         "nqn",
                         "iqn",
+                        SRP_PORT_ID,
                         "secret-file",
                         "target-secret-file",
                         "hash",
@@ -50,15 +56,22 @@ final class HostTableReader {
                         "bandwidth",
                         "queue-depth",
                         "connections")
-                && !section.has("nqn")
-                && !section.has("iqn")) {
+                && NAME_KEYS.stream()
+                        .allMatch(
+                                key -> !section.has(key) || section.members(key).isEmpty())) {
             section.addProblem(
                     section.line(),
-                    "host " + SafeText.quoted(name) + " has no 'nqn' or 'iqn'; on Linux they are in /etc/nvme/hostnqn"
+                    "host " + SafeText.quoted(name)
+                            + " has no 'nqn', 'iqn' or 'srp-port-id'; on Linux the first two are in /etc/nvme/hostnqn"
                             + " and /etc/iscsi/initiatorname.iscsi");
         }
         HostSettings settings = new HostSettings(
-                Stream.concat(section.value("nqn", Nqn::checked).stream(), section.value("iqn", Iqn::checked).stream())
+                Stream.of(
+                                section.value("nqn", Nqn::checked).stream(),
+                                section.value("iqn", Iqn::checked).stream(),
+                                section.values(SRP_PORT_ID, SrpPortId::checked).stream()
+                                        .map(LocatedValue::value))
+                        .flatMap(names -> names)
                         .collect(Collectors.toUnmodifiableSet()),
                 readSecurity(section, resolveSecretFile),
                 section.rate(),
@@ -100,7 +113,7 @@ final class HostTableReader {
                 readCredentials(section, resolveSecretFile),
                 section.value("tls-key-file", text -> TlsKey.read(resolveSecretFile.apply(text, keyLine)))
                         .orElse(List.of()),
-                section.values("allow-plain-text", Address.Scheme::parse).stream()
+                section.values("allow-plain-text", HostSecurity::parsePlainTextScheme).stream()
                         .map(LocatedValue::value)
                         .collect(Collectors.toSet()),
                 section.values("addresses", Network::parse).stream()

@@ -3,6 +3,7 @@ package io.blockwire.target.transport.iscsi;
 import io.blockwire.fabric.linux.Memory;
 import io.blockwire.target.core.Command;
 import io.blockwire.target.core.ControlQueue;
+import io.blockwire.target.core.TransportCommand;
 import io.blockwire.wire.iscsi.Bhs;
 import io.blockwire.wire.iscsi.LoginStatus;
 import java.lang.foreign.MemorySegment;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Management (RFC 7143, 11). It belongs to the session's poller, except while the conductor (control-plane) thread
  * handles it.
  */
-final class ControlPdu extends Command {
+final class ControlPdu extends TransportCommand {
     /** The value of {@link #opcode} for a request that gets no reply. */
     static final int NO_REPLY = -1;
 
@@ -205,24 +206,4 @@ final class ControlPdu extends Command {
             done();
         }
     }
-
-    @Override
-    public boolean failed() {
-        return false;
-    }
-
-    @Override
-    public boolean isControl() {
-        return true;
-    }
-
-    /**
-     * Does nothing. Only a request that waits for admission or for its data is aborted, and a control PDU never does.
-     */
-    @Override
-    public void abort() {}
-
-    /** Does nothing, because the conductor (control-plane) thread always finishes a control PDU and hands it back. */
-    @Override
-    public void cancel() {}
 }

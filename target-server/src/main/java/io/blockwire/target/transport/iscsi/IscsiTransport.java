@@ -1,7 +1,6 @@
 package io.blockwire.target.transport.iscsi;
 
 import io.blockwire.target.config.Export;
-import io.blockwire.target.core.Port;
 import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.ScsiTransport;
 import io.blockwire.wire.scsi.ScsiNameString;
@@ -56,12 +55,6 @@ public final class IscsiTransport implements ScsiTransport {
     @Override
     public String targetName(Export export) {
         return export.iqn();
-    }
-
-    /** Returns the SCSI target port name. The listener's id serves as the target portal group tag. */
-    @Override
-    public String targetPortName(Export export, Port port) {
-        return export.iqn() + ",t,0x" + HexFormat.of().toHexDigits(port.id(), 4);
     }
 
     @Override

@@ -292,8 +292,8 @@ final class RdmaConnectionControl extends ConnectionControl {
     }
 
     /**
-     * Returns how many more NVMe I/O queues fit, less one whose memory is kept for admin queues. For iSER it reports no
-     * limit.
+     * Returns how many more NVMe I/O queues fit, less one whose memory is kept for admin queues. For iSER and SRP it
+     * reports no limit.
      */
     @Override
     protected long queuesThatFit() {

@@ -183,6 +183,7 @@ public final class ConfigFuzzer {
                         [host.h]
                         nqn = 'nqn.2026-12.a:h'
                         iqn = "iqn.2026-12.a:\\u0068"
+                        srp-port-id = ['0x0000000000000000BA599FFFFE010203']
                         secret-file = 'host.key'
                         target-secret-file = 'target.key'
                         hash = 'SHA-384'
