@@ -104,7 +104,7 @@ verify_ext4
 verify_pr_ioctls scsi_reservation
 sg_persist -n --out --register --param-sark=0xa "$DISK"
 sg_persist -n --in --read-full-status "$DISK" | tee "$WORK/full-status"
-xargs <"$WORK/full-status" | tr -d ' ' | grep -i "RDMAinitiatorportidentifier:00$(srp_port_id | cut -c3-)"
+xargs <"$WORK/full-status" | tr -d ' ' | grep -i "RDMAinitiatorportidentifier:$(srp_port_id | cut -c3-)"
 sg_persist -n --out --clear --param-rk=0xa "$DISK"
 sg_vpd --page=di "$DISK" | grep 'SCSI RDMA Protocol'
 expect_quiet_kernel
