@@ -169,3 +169,16 @@ ride_through serve_config
 has_said 'reconnect succeeded'
 srp_log_out
 stop_target
+
+# siw against `soft`. Its port id is all zeroes, and its channels that have carried nothing must outlast the pings.
+need_iwarp
+ADDRESS=$IWARP_ADDRESS
+serve --rdma-provider soft --listen "srp://$ADDRESS:$SRP_PORT" --pool-size 128M "$WORK/a.img"
+new_log
+srp_log_in "$(srp_line),ch_count=8"
+verify_all_sizes
+sleep 65
+expect_quiet_kernel
+if has_said 'DREQ|reconnect'; then fail "the session over iWARP did not stay"; fi
+srp_log_out
+stop_target

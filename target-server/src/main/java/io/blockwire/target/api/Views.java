@@ -134,14 +134,7 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
                 record == null
                         ? hosts(info.export())
                         : record.allowed().stream()
-                                .map(each -> each.withAuthenticationOf(
-                                        record.grants(),
-                                        directory
-                                                .configuration()
-                                                .management()
-                                                .hostTables()
-                                                .values()))
-                                .map(this::grant)
+                                .map(each -> grant(each, info.export()))
                                 .toList(),
                 "identifiers",
                 identifiers(info),
@@ -175,20 +168,22 @@ record Views(Supplier<List<Port>> ports, VolumeDirectory directory) {
         Map<String, HostSettings> settings = directory.configuration().hosts();
         return export.hosts().stream()
                 .sorted()
-                .map(host -> grant(new Grant(
-                        host,
-                        "",
-                        export.isReadOnlyFor(host),
-                        HostSecurity.of(host, settings, null).parts(),
-                        HostSecurity.NONE,
-                        "",
-                        false)))
+                .map(host -> grant(
+                        new Grant(
+                                host,
+                                "",
+                                export.isReadOnlyFor(host),
+                                HostSecurity.of(host, settings, null).parts(),
+                                HostSecurity.NONE,
+                                "",
+                                false),
+                        export))
                 .toList();
     }
 
-    private Object grant(Grant grant) {
+    private Object grant(Grant grant, Export export) {
         Map<String, HostSettings> settings = directory.configuration().hosts();
-        HostSecurity security = HostSecurity.of(grant.host(), settings, null).orElse(grant.security());
+        HostSecurity security = HostSecurity.of(grant.host(), settings, export).orElse(grant.security());
         return object(
                 "host",
                 grant.host(),

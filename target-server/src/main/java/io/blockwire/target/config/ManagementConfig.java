@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,5 +24,13 @@ public record ManagementConfig(
 
     public Optional<StorageConfig> storage(String name) {
         return storages.stream().filter(storage -> storage.name().equals(name)).findFirst();
+    }
+
+    /** Returns all the names in the host tables that have this name. */
+    public Set<String> namesInTablesWith(String host) {
+        return hostTables.values().stream()
+                .filter(names -> names.contains(host))
+                .flatMap(Set::stream)
+                .collect(Collectors.toSet());
     }
 }

@@ -67,7 +67,10 @@ final class AccessOperations {
         if (secrets != null && names.stream().allMatch(SrpPortId::isValid)) {
             throw new InputException("a secret is for a host with an NQN or an IQN, because SRP has no authentication");
         }
-        if (table.isEmpty() && request.change().restrictsTransportsOrAddresses()) {
+        boolean hasPortId = names.stream()
+                .flatMap(name -> service.management().namesInTablesWith(name).stream())
+                .anyMatch(SrpPortId::isValid);
+        if (table.isEmpty() && (request.change().restrictsTransportsOrAddresses() || (secrets != null && hasPortId))) {
             requireNoOtherName(request.host(), names);
         }
         if (secrets != null && names.stream().anyMatch(Nqn::isValid)) {
@@ -119,7 +122,7 @@ final class AccessOperations {
         context.registry().service().management().hostTables().forEach((table, both) -> {
             if (both.size() > names.size() && both.containsAll(names)) {
                 throw new InputException("host " + host + " has other names too; allow it by its table's name, " + table
-                        + ", so that the TLS key or the addresses apply to all of them");
+                        + ", so that the secret, TLS key or addresses apply to all of them");
             }
         });
     }
@@ -139,9 +142,7 @@ final class AccessOperations {
     private Grant grantFor(
             VolumeRequest.Allow request, String host, String table, @Nullable Grant old, StorageState storage) {
         ServiceConfig service = context.registry().service();
-        KeptSecurity kept = KeptSecurity.of(
-                old != null && !old.securityOwner().isEmpty() ? List.of(old) : storage.grantsWithSecurity(host),
-                request.change());
+        KeptSecurity kept = KeptSecurity.of(grantsToKeepFrom(host, old, storage), request.change());
         Set<HostSecurity.Part> configured =
                 new HashSet<>(service.management().hostsInDoubt().getOrDefault(host, Set.of()));
         configured.addAll(HostSecurity.of(host, service.hosts(), null).parts());
@@ -180,6 +181,26 @@ final class AccessOperations {
                 after,
                 after.equals(before) ? owner : context.caller().name(),
                 false);
+    }
+
+    /**
+     * Returns the grants whose security a host keeps. An SRP port id takes a secret or TLS key from another name of its
+     * host too, so that the host cannot avoid authentication by using SRP.
+     */
+    private List<Grant> grantsToKeepFrom(String host, @Nullable Grant old, StorageState storage) {
+        List<Grant> own =
+                old != null && !old.securityOwner().isEmpty() ? List.of(old) : storage.grantsWithSecurity(host);
+        if (!SrpPortId.isValid(host)
+                || own.stream().anyMatch(grant -> grant.security().mustAuthenticate())) {
+            return own;
+        }
+        return context.registry().service().management().namesInTablesWith(host).stream()
+                .sorted()
+                .flatMap(name -> storage.grantsWithSecurity(name).stream())
+                .filter(grant -> grant.security().mustAuthenticate())
+                .findFirst()
+                .map(List::of)
+                .orElse(own);
     }
 
     Job.Result deny(VolumeRequest.Deny request) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blockwire.target.config.HostSecurity;
 import io.blockwire.target.config.HostSettings;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.state.StateRow;
 import io.blockwire.wire.auth.Credentials;
 import io.blockwire.wire.auth.Secret;
@@ -12,7 +13,6 @@ import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.Network;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -132,16 +132,13 @@ public record Grant(
 
     /**
      * Gives the grant of an SRP port id the secret or TLS key that the host has on the volume under another of its
-     * names, so that the host cannot avoid authentication by using SRP. {@code hostTables} has the names of each host.
+     * names. The grant lacks them if the port id was allowed before it was put into the host's table.
      */
-    public Grant withAuthenticationOf(List<Grant> grants, Collection<Set<String>> hostTables) {
+    Grant withAuthenticationOf(List<Grant> grants, ManagementConfig management) {
         if (!SrpPortId.isValid(host)) {
             return this;
         }
-        Set<String> names = hostTables.stream()
-                .filter(each -> each.contains(host))
-                .flatMap(Set::stream)
-                .collect(Collectors.toSet());
+        Set<String> names = management.namesInTablesWith(host);
         HostSecurity merged = grants.stream()
                 .filter(other -> names.contains(other.host) && other.security.mustAuthenticate())
                 .map(Grant::security)

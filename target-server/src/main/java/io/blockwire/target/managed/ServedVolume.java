@@ -7,6 +7,7 @@ import io.blockwire.fabric.linux.Errno;
 import io.blockwire.target.catalog.ExportTable;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.HostSettings;
+import io.blockwire.target.config.ManagementConfig;
 import io.blockwire.target.config.ModelAndSerial;
 import io.blockwire.target.config.VolumeIdentifiers;
 import io.blockwire.target.config.VolumeSpec;
@@ -19,7 +20,6 @@ import io.blockwire.target.store.StoreOp;
 import io.blockwire.target.volume.SyncState;
 import io.blockwire.target.volume.Volume;
 import io.blockwire.wire.text.SafeText;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -124,7 +124,7 @@ final class ServedVolume {
                 serving,
                 problem,
                 registry.service().hosts(),
-                registry.service().management().hostTables().values());
+                registry.service().management());
         logChange(entry.volumeEntries().getFirst());
         info = describe(record, entry);
         publish(refusal.isEmpty() ? entry : null);
@@ -262,7 +262,9 @@ final class ServedVolume {
 
     /** Describes a volume that no object of this class serves. */
     static VolumeInfo describeUnserved(Located found, String problem) {
-        return describe(found.volume(), entryOf(found.volume(), found.storage(), null, problem, Map.of(), List.of()));
+        return describe(
+                found.volume(),
+                entryOf(found.volume(), found.storage(), null, problem, Map.of(), ManagementConfig.NONE));
     }
 
     private static VolumeInfo describe(VolumeRecord record, ExportTable.ExportEntry entry) {
@@ -281,7 +283,7 @@ final class ServedVolume {
             @Nullable Open serving,
             String problem,
             Map<String, HostSettings> hosts,
-            Collection<Set<String>> hostTables) {
+            ManagementConfig management) {
         StorageState home = serving == null ? storage : serving.storage;
         VolumeSpec spec = home.engine.specOf(serving == null ? record.image() : serving.image, record.blockSize());
         List<Grant> admitted = record.allowed().stream()
@@ -301,7 +303,7 @@ final class ServedVolume {
                 new ModelAndSerial(
                         "", record.identity().toString().replace("-", "").substring(0, SERIAL_LENGTH)),
                 admitted.stream()
-                        .map(grant -> grant.withAuthenticationOf(record.grants(), hostTables))
+                        .map(grant -> grant.withAuthenticationOf(record.grants(), management))
                         .filter(Grant::hasSecurity)
                         .collect(Collectors.toMap(Grant::host, Grant::security, (first, _) -> first)));
         ExportTable.VolumeAttributes attributes = new ExportTable.VolumeAttributes(

@@ -299,7 +299,7 @@ final class Metrics {
                 sums(CounterSubject.LISTENER, row -> row.label("problem").isEmpty() ? 1 : 0, "address"));
         gauge(
                 "host_paths",
-                "The number of NVMe controllers and iSCSI sessions that a host has to an export.",
+                "The number of NVMe controllers and SCSI sessions that a host has to an export.",
                 counters.rows(CounterSubject.CONNECTION).stream()
                         .filter(row -> !row.label("export").isEmpty())
                         .collect(Collectors.groupingBy(

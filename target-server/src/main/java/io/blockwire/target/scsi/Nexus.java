@@ -55,6 +55,10 @@ public final class Nexus {
     private List<LogicalUnit> visibleUnits = List.of();
 
     private final List<NexusConnection> connections = new ArrayList<>();
+
+    /** The connections that are closing, and may still have commands at a disk. */
+    private final List<NexusConnection> closingConnections = new ArrayList<>();
+
     private int lastConnectionNumber;
 
     Nexus(ScsiControlPlane service, ScsiTarget target, Port port, InitiatorPort initiatorPort, int number) {
@@ -94,11 +98,27 @@ public final class Nexus {
 
     /** Removes a connection, and returns whether that has ended the nexus. */
     boolean disconnect(NexusConnection connection) {
-        if (!connections.remove(connection) || !connections.isEmpty()) {
+        if (!connections.remove(connection)) {
+            return false;
+        } else if (!connections.isEmpty()) {
+            closingConnections.add(connection);
             return false;
         }
         end();
         return true;
+    }
+
+    void onClosed(NexusConnection connection) {
+        closingConnections.remove(connection);
+    }
+
+    /** Returns the connections that may have tasks: the open ones, and those that are closing. */
+    Stream<NexusConnection> connectionsWithTasks() {
+        return Stream.concat(connections.stream(), closingConnections.stream());
+    }
+
+    boolean hasLostConnection() {
+        return connections.size() < lastConnectionNumber;
     }
 
     ScsiTransport transport() {

@@ -3,7 +3,6 @@ package io.blockwire.target.scsi;
 import io.blockwire.target.admission.InflightLimit;
 import io.blockwire.target.core.ConnectionHandle;
 import io.blockwire.target.core.ControlQueue;
-import java.util.List;
 
 /**
  * One connection of an I_T nexus: an iSCSI session has one, and an SRP session has one for each RDMA channel. The
@@ -54,9 +53,14 @@ public final class NexusConnection {
         return number;
     }
 
-    /** Returns the other open connections of the nexus. Call it on the conductor (control-plane) thread. */
-    List<NexusConnection> others() {
-        return nexus.connections().stream().filter(each -> !each.equals(this)).toList();
+    /** Returns whether another connection of the nexus has closed. Call it on the conductor (control-plane) thread. */
+    public boolean hasLostAnother() {
+        return nexus.hasLostConnection();
+    }
+
+    /** Records, on the conductor (control-plane) thread, that the closed connection's last command has finished. */
+    public void onClosed() {
+        nexus.onClosed(this);
     }
 
     /** Returns the index of the connection's poller. */

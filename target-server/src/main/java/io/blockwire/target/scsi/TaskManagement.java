@@ -49,7 +49,10 @@ public enum TaskManagement {
      * another host can reach a volume.
      */
     public void finish(NexusConnection requester, int lun, long tag, Runnable then) {
-        CompletableFuture<?> _ = CompletableFuture.allOf(requester.others().stream()
+        CompletableFuture<?> _ = CompletableFuture.allOf(requester
+                        .nexus()
+                        .connectionsWithTasks()
+                        .filter(each -> !each.equals(requester))
                         .map(other -> abortOn(other, lun, tag))
                         .toArray(CompletableFuture<?>[]::new))
                 .thenRun(() -> requester

@@ -86,7 +86,7 @@ public final class TaskSet {
         start(queueOf(task));
     }
 
-    /** Whether the logical unit, or another that shares its queue, has a task of this nexus. */
+    /** Whether the logical unit, or another that shares its queue, has a task of this connection. */
     public boolean hasTasks(int lun) {
         LunQueue queue = queues[lun & (QUEUES - 1)];
         return queue.running > 0 || !queue.waiting.isEmpty();

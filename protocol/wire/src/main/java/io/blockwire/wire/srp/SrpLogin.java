@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
- * An SRP_LOGIN_REQ in the 56-byte form that fits rdma_cm's private data, and the encoders of its two answers. Immutable.
+ * An SRP_LOGIN_REQ in the 56-byte form that fits rdma_cm's private data, and the encoders of its answers. Immutable.
  *
  * <pre>
  *  0 tag | 8 required buffer formats | 10 flags | 11 type | 12 longest IU | 16 initiator port id

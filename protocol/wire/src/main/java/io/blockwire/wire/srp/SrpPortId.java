@@ -8,6 +8,9 @@ import java.util.regex.Pattern;
 
 /** The text form of an SRP initiator port id: {@code 0x} and 32 hexadecimal digits, in lower case. Stateless. */
 public final class SrpPortId {
+    /** The port id of every Linux host on iWARP that sets no {@code initiator_ext}: the low half of its GID is 0. */
+    public static final String ZERO = "0x" + "0".repeat(32);
+
     private static final String PREFIX = "0x";
     private static final Pattern FORM = Pattern.compile("(?i)0x[0-9a-f]{32}");
 

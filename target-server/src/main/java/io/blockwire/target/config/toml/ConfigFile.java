@@ -18,6 +18,7 @@ import io.blockwire.target.config.VolumeSpec;
 import io.blockwire.wire.auth.SecretFile;
 import io.blockwire.wire.iscsi.Iqn;
 import io.blockwire.wire.nvme.Nqn;
+import io.blockwire.wire.srp.SrpPortId;
 import io.blockwire.wire.text.Address;
 import io.blockwire.wire.text.EnumNames;
 import io.blockwire.wire.text.SafeText;
@@ -216,7 +217,8 @@ final class ConfigFile {
                         .computeIfAbsent(host, _ -> new HashSet<>())
                         .addAll(HostTableReader.partsNamedIn(section)));
         for (String each : settings.names()) {
-            addWarning(section.lineOf(Nqn.isValid(each) ? "nqn" : "iqn"), ConfigWarnings.forHostName(each));
+            String key = SrpPortId.isValid(each) ? HostTableReader.SRP_PORT_ID : Nqn.isValid(each) ? "nqn" : "iqn";
+            addWarning(section.lineOf(key), ConfigWarnings.forHostName(each));
         }
         addWarning(section.lineOf(HostTableReader.SRP_PORT_ID), ConfigWarnings.forSrpHost(name, settings));
     }

@@ -279,9 +279,8 @@ public final class ConfigLoader {
                     : Export.parseHostName(name).map(Set::of).orElse(Set.of());
             names.addAll(found);
             // A host with a secret, a TLS key or addresses must be listed by its table's name. If it were listed by
-            // one of its own names, an error in the file that holds its table would drop those but not the listing, and
-            // so admit
-            // the host without them.
+            // one of its own names, an error in the file that holds its table would drop those but not the listing,
+            // and so admit the host without them.
             found.stream()
                     .filter(_ -> settings == null)
                     .flatMap(host -> HostSecurity.of(host, settingsByHostName, null).parts().stream())

@@ -13,8 +13,12 @@ import java.util.Optional;
 public final class ConfigWarnings {
     private ConfigWarnings() {}
 
-    /** Returns a warning if a host's NQN or IQN looks like a wildcard pattern. */
+    /** Returns a warning if a host's name looks like a wildcard pattern, or is one that many hosts have. */
     public static Optional<String> forHostName(String name) {
+        if (name.equals(SrpPortId.ZERO)) {
+            return Optional.of(
+                    "every iWARP host has the SRP port id that is all zeroes; give each host its own initiator_ext");
+        }
         return name.contains("*") || name.contains("?")
                 ? Optional.of(SafeText.quoted(name)
                         + " is not a wildcard, and matches only a host with exactly that name; name each host")

@@ -88,8 +88,8 @@ final class IscsiSession {
         return parameters.window() != 0;
     }
 
-    NexusConnection nexus() {
-        return requireNonNull(parameters.nexus());
+    NexusConnection nexusConnection() {
+        return requireNonNull(parameters.nexusConnection());
     }
 
     Executor conductor() {
@@ -155,7 +155,7 @@ final class IscsiSession {
             task.pdu.echo(
                     connection.localAddress().needsRdma() ? Iser.HOST_RECEIVE_LIMIT : parameters.hostMaxRecvSegment());
             task.startControlPdu();
-        } else if (parameters.nexus() == null && opcode != Bhs.TEXT && opcode != Bhs.LOGOUT) {
+        } else if (parameters.nexusConnection() == null && opcode != Bhs.TEXT && opcode != Bhs.LOGOUT) {
             reject(task, Bhs.REJECT_PROTOCOL_ERROR); // a discovery session
         } else if (task.tag() == Bhs.NO_TAG) {
             reject(task, Bhs.REJECT_INVALID_FIELD);

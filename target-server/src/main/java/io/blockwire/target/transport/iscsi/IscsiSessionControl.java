@@ -52,7 +52,7 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
         } else if (parameters == null) {
             login.handle(pdu, () -> end(pdu));
         } else if (pdu.opcode() == Bhs.RESPONSE + Bhs.TASK_MANAGEMENT) {
-            TaskManagementPdu.finish(pdu, requireNonNull(parameters.nexus()), () -> end(pdu));
+            TaskManagementPdu.finish(pdu, requireNonNull(parameters.nexusConnection()), () -> end(pdu));
         } else {
             if (pdu.opcode() == Bhs.RESPONSE + Bhs.TEXT) {
                 textRequests = textRequests != null
@@ -102,9 +102,12 @@ final class IscsiSessionControl implements ConnectionHandle.Listener {
             connection.close(null);
         } else if (parameters != null
                 && quietNs >= 2 * Limits.PING_INTERVAL_NS
-                && (pinged || parameters.nexus() == null)) {
+                && (pinged || parameters.nexusConnection() == null)) {
             connection.close(pinged ? "the host did not answer a NOP-In ping" : null);
-        } else if (parameters != null && parameters.nexus() != null && quietNs >= Limits.PING_INTERVAL_NS && !pinged) {
+        } else if (parameters != null
+                && parameters.nexusConnection() != null
+                && quietNs >= Limits.PING_INTERVAL_NS
+                && !pinged) {
             pinged = true;
             quietSinceNs = nowNs - Limits.PING_INTERVAL_NS; // the host gets a full interval, even after a late tick
             connection.pollerExecutor().execute(session::ping);

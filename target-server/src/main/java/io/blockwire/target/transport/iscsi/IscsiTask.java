@@ -213,7 +213,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
                     case Bhs.WRITES -> Command.Direction.FROM_HOST;
                     default -> null;
                 };
-        scsi.prepare(session().nexus(), header + Bhs.CDB, direction, expected);
+        scsi.prepare(session().nexusConnection(), header + Bhs.CDB, direction, expected);
         if (aborted && !scsi.failed()) {
             scsi.abort();
         } else if (lostData && !scsi.failed()) {
@@ -233,7 +233,7 @@ final class IscsiTask implements ScsiTask.TransportCallbacks {
     /** Answers the SCSI command with TASK SET FULL or BUSY, which ask the host to send it again later. */
     void refuse(int status) {
         beginCommand(false);
-        scsi.prepareRefused(session().nexus(), header + Bhs.CDB, expectedLength(), status);
+        scsi.prepareRefused(session().nexusConnection(), header + Bhs.CDB, expectedLength(), status);
         owner.admit();
     }
 

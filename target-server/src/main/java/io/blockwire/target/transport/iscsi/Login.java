@@ -312,7 +312,7 @@ final class Login {
     void end(boolean loggedOut) {
         if (!ended && parameters != null) {
             iscsi.freeTsih(tsih);
-            Optional.ofNullable(parameters.nexus()).ifPresent(nexus -> scsi.close(nexus, loggedOut));
+            Optional.ofNullable(parameters.nexusConnection()).ifPresent(nexus -> scsi.close(nexus, loggedOut));
         }
         ended = true;
     }

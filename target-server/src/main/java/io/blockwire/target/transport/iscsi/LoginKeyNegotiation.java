@@ -206,9 +206,9 @@ final class LoginKeyNegotiation {
         }
     }
 
-    SessionParameters parameters(@Nullable NexusConnection nexus, int window) {
+    SessionParameters parameters(@Nullable NexusConnection nexusConnection, int window) {
         return new SessionParameters(
-                nexus,
+                nexusConnection,
                 window,
                 CRC.equals(agreed.get("HeaderDigest")),
                 CRC.equals(agreed.get("DataDigest")),
@@ -216,7 +216,7 @@ final class LoginKeyNegotiation {
                 !NO.equals(agreed.get("ImmediateData")),
                 agreedOr(FIRST_BURST, Limits.FIRST_BURST),
                 maxBurst(),
-                iser && nexus != null ? Iser.HOST_RECEIVE_LIMIT : hostMaxRecvSegment,
+                iser && nexusConnection != null ? Iser.HOST_RECEIVE_LIMIT : hostMaxRecvSegment,
                 keyCoversUnsolicited);
     }
 }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The parameters that a login has negotiated (RFC 7143, 13). It is immutable.
  *
- * @param nexus the I_T nexus; null until the login has ended, and for a discovery session
+ * @param nexusConnection the I_T nexus; null until the login has ended, and for a discovery session
  * @param window how many commands the host may have outstanding; 0 until the login has ended
  * @param firstBurst FirstBurstLength, in bytes
  * @param maxBurst MaxBurstLength, in bytes
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *     immediate data, and not past its end
  */
 record SessionParameters(
-        @Nullable NexusConnection nexus,
+        @Nullable NexusConnection nexusConnection,
         int window,
         boolean headerDigest,
         boolean dataDigest,
@@ -32,7 +32,7 @@ record SessionParameters(
 
     SessionParameters withHostMaxRecvSegment(int bytes) {
         return new SessionParameters(
-                nexus,
+                nexusConnection,
                 window,
                 headerDigest,
                 dataDigest,

@@ -46,7 +46,7 @@ final class TaskManagementPdu {
         int tag = task.word(Bhs.REFERENCED_TAG);
         if (function == null) {
             refuse(request, (task.flags() & FUNCTION_MASK) == TASK_REASSIGN ? CANNOT_REASSIGN : NOT_SUPPORTED);
-        } else if (function.lacksUnit(session.nexus(), task.lun())) {
+        } else if (function.lacksUnit(session.nexusConnection(), task.lun())) {
             refuse(request, NO_SUCH_LUN);
         } else if (function == TaskManagement.ABORT_TASK && tag == Bhs.NO_TAG) {
             refuse(request, NO_SUCH_TASK);

@@ -86,7 +86,7 @@ final class ControlIu extends TransportCommand {
     /** Aborts this channel's tasks. An ABORT TASK for a task that does not exist is complete at once (SAM-5). */
     private void abortOwnTasks() {
         TaskManagement function = function();
-        if (function == null || function.lacksUnit(channel.control.nexus(), request.lun())) {
+        if (function == null || function.lacksUnit(channel.control.nexusConnection(), request.lun())) {
             responseCode = function == null ? SrpIu.FUNCTION_NOT_SUPPORTED : SrpIu.FUNCTION_FAILED;
             sendToConductor.run();
         } else {

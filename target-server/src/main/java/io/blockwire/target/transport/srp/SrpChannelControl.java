@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blockwire.target.config.Export;
 import io.blockwire.target.config.Limits;
 import io.blockwire.target.core.ConnectionHandle;
+import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.NexusConnection;
 import io.blockwire.target.scsi.ScsiControlPlane;
 import io.blockwire.target.scsi.TaskManagement;
@@ -29,9 +30,10 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
     private final ConnectionHandle connection;
     private final ScsiControlPlane scsi;
     private final SrpLogin login;
+    private final InitiatorPort initiatorPort;
 
     /** Set before the host is accepted, and so before the poller reads it. */
-    private @Nullable NexusConnection nexus;
+    private @Nullable NexusConnection nexusConnection;
 
     private boolean closing;
     private boolean loggedOut;
@@ -44,11 +46,12 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
         this.connection = connection;
         this.scsi = scsi;
         this.login = login;
+        initiatorPort = SrpTransport.initiatorPort(login, connection.peerAddress());
     }
 
     /** Returns the channel's place in its I_T nexus. The poller may call it too. */
-    NexusConnection nexus() {
-        return requireNonNull(nexus);
+    NexusConnection nexusConnection() {
+        return requireNonNull(nexusConnection);
     }
 
     /**
@@ -66,7 +69,7 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
             case NOT_ALLOWED -> SrpLogin.Reason.UNABLE_TO_ESTABLISH_CHANNEL;
             case TRY_LATER -> SrpLogin.Reason.INSUFFICIENT_RESOURCES;
         };
-        List<ConnectionHandle> existing = scsi.connectionsOf(connection, SrpTransport.initiatorPort(login), target);
+        List<ConnectionHandle> existing = scsi.connectionsOf(connection, initiatorPort, target);
         if (refusal != null) {
             answer.reject(login.rejection(refusal));
         } else if (!existing.isEmpty() && (login.flags() & SrpLogin.ACTION_MASK) == SrpLogin.SINGLE_CHANNEL) {
@@ -90,9 +93,9 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
             answer.reject(login.rejection(SrpLogin.Reason.INSUFFICIENT_RESOURCES));
             return;
         }
-        nexus = scsi.open(connection, channel.taskSet, SrpTransport.initiatorPort(login), target);
+        nexusConnection = scsi.open(connection, channel.taskSet, initiatorPort, target);
         connection.onConnected(new ConnectionHandle.ConnectInfo(
-                login.initiator(), target, nexus.nexusNumber(), nexus.number(), scsi.queueDepth()));
+                login.initiator(), target, nexusConnection.nexusNumber(), nexusConnection.number(), scsi.queueDepth()));
         answer.accept(login.acceptance(
                 channel.initialCredits(),
                 SrpProtocol.MAX_IU_LENGTH,
@@ -105,7 +108,7 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
         if (closing) {
             then.run();
         } else {
-            function.finish(nexus(), lun, tag, then);
+            function.finish(nexusConnection(), lun, tag, then);
         }
     }
 
@@ -129,8 +132,15 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
     @Override
     public void onClosing() {
         closing = true;
-        if (nexus != null) {
-            scsi.close(nexus, loggedOut);
+        if (nexusConnection != null) {
+            scsi.close(nexusConnection, loggedOut);
+        }
+    }
+
+    @Override
+    public void onClosed() {
+        if (nexusConnection != null) {
+            nexusConnection.onClosed();
         }
     }
 
@@ -140,8 +150,13 @@ final class SrpChannelControl implements ConnectionHandle.Listener {
      */
     @Override
     public void onTick(long nowNs) {
-        if (nexus == null || nowNs - connection.lastCommandNs() < Limits.PING_INTERVAL_NS) {
+        if (nexusConnection == null || nowNs - connection.lastCommandNs() < Limits.PING_INTERVAL_NS) {
             pinged = false;
+        } else if (!channel.canSend()) {
+            // The other channels' pings stand in for this one's, until one of those channels is lost.
+            if (nexusConnection().hasLostAnother()) {
+                connection.close("the host has never used this channel, and another channel of its session has closed");
+            }
         } else if (!pinged || connection.lastCommandNs() - pingedAtNs >= 0) {
             pinged = true;
             pingedAtNs = nowNs;

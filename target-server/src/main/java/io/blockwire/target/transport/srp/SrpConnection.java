@@ -42,6 +42,9 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     private final Fifo<SrpRequest> free = new Fifo<>();
     private long arrivals;
 
+    /** Whether the target may send. On iWARP it may not before the host has sent a message. */
+    private volatile boolean canSend;
+
     /** The requests that the host may still send. */
     private int hostCredits;
 
@@ -54,11 +57,13 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     SrpConnection(QpResources resources, ScsiControlPlane scsi) {
         super(resources);
         SrpLogin login = SrpLogin.decode(resources.host().privateData());
-        // Immediate data must lie wholly in the second piece of a receive buffer. Another host does without it.
+        // Immediate data must lie wholly in the second piece of a receive buffer. A host that asks for a smaller offset
+        // is not granted any.
         boolean immediate =
                 (login.flags() & SrpLogin.IMMEDIATE_DATA) != 0 && login.immediateOffset() >= SrpDataBuffer.HEAD_LENGTH;
         immediateOffset = immediate ? login.immediateOffset() : 0;
         hostCredits = initialCredits();
+        canSend = !resources.budget().iwarp();
         conductor = resources.control().registry().conductor();
         poller = resources.control().pollerExecutor();
         control = new SrpChannelControl(this, resources.control(), scsi, login);
@@ -74,6 +79,11 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     /** Returns the bytes of registered memory that a channel of this depth needs for its responses. */
     static int memoryFor(int depth) {
         return depth * REQUESTS_PER_RECEIVE * SrpRequest.RESPONSE_BYTES;
+    }
+
+    /** Returns whether the host can be pinged. Any thread may call it. */
+    boolean canSend() {
+        return canSend;
     }
 
     int initialCredits() {
@@ -104,6 +114,9 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     @Override
     protected void start(int slot, int length) {
         onCommandArrived();
+        if (arrivals == 0) {
+            canSend = true;
+        }
         SrpRequest request = requireNonNull(free.poll());
         request.transfer.holdReceive(slot);
         request.onArrival(receiveHeader(slot), receivePage(slot), ++arrivals);

@@ -124,7 +124,8 @@ final class SrpRequest extends Request<SrpRequest> implements ScsiTask.Transport
         Command.Direction withoutDataIn = buffer.isDataOut() ? Command.Direction.FROM_HOST : Command.Direction.NONE;
         Command.Direction withDataIn = buffer.isDataOut() ? null : Command.Direction.TO_HOST;
         Command.Direction direction = buffer.isDataIn() ? withDataIn : withoutDataIn;
-        scsi.prepare(channel.control.nexus(), head + SrpIu.CDB, direction, direction == null ? 0 : buffer.bytes());
+        scsi.prepare(
+                channel.control.nexusConnection(), head + SrpIu.CDB, direction, direction == null ? 0 : buffer.bytes());
         if (aborted && !scsi.failed()) {
             scsi.abort();
         }

@@ -5,6 +5,7 @@ import io.blockwire.target.scsi.InitiatorPort;
 import io.blockwire.target.scsi.ScsiTransport;
 import io.blockwire.wire.srp.SrpLogin;
 import io.blockwire.wire.srp.SrpPortId;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
@@ -21,15 +22,18 @@ public final class SrpTransport implements ScsiTransport {
 
     /**
      * Returns the SCSI initiator port of a login. The target accepts any identifier extension in the target port id.
-     * The extension is part of the name, so that a host has a separate I_T nexus for each one that it uses.
+     * The extension is part of the name, so that a host has a separate I_T nexus for each one that it uses. The hosts
+     * whose port id is {@link SrpPortId#ZERO} are told apart by their addresses, or they would end each other's
+     * sessions.
      */
-    static InitiatorPort initiatorPort(SrpLogin login) {
+    static InitiatorPort initiatorPort(SrpLogin login, InetAddress peer) {
+        String name = login.initiator()
+                + EXTENSION
+                + HexFormat.of().toHexDigits(login.target().extension());
         return new InitiatorPort(
                 INSTANCE,
                 login.initiator(),
-                login.initiator()
-                        + EXTENSION
-                        + HexFormat.of().toHexDigits(login.target().extension()));
+                login.initiator().equals(SrpPortId.ZERO) ? name + ",from=" + peer.getHostAddress() : name);
     }
 
     @Override

@@ -137,7 +137,7 @@ class ConfigLoaderTest extends TargetTestBase {
                 "file:db.img|ram|8: only 1 GiB of this machine's memory is left",
                 "volume.7|volume.0|7: '0' is not a volume number",
                 "[export.db.volume.7]|[[export.db.volume]]|7: write each volume under a heading such as",
-                "\"web1\",|\"wbe1\",|4: 'wbe1' is neither an NQN, an IQN nor the name of a [host.NAME];"
+                "\"web1\",|\"wbe1\",|4: 'wbe1' is not an NQN, an IQN, an SRP port id or the name of a [host.NAME];"
                         + " the nearest is 'web1'",
                 "192.0.2.1:4420|192.0.2.9|5: nvme+tcp://192.0.2.9:4420 is not among the listeners",
                 "nvme+rdma://192.0.2.2|nvme+tcp://192.0.2.1|1: nvme+tcp://192.0.2.1:4420 is listed twice",
@@ -196,7 +196,7 @@ class ConfigLoaderTest extends TargetTestBase {
                         "blockwire.d/c.toml:4: 'db.img' is already used at blockwire.toml:8",
                         "blockwire.d/d.toml:1: a fragment may have only exports, hosts and"
                                 + " [ceph]; listeners belong in the main file",
-                        "blockwire.d/e.toml:1: host 'web1' is defined with another NQN, IQN,"
+                        "blockwire.d/e.toml:1: host 'web1' is defined with another NQN, IQN, SRP port id,"
                                 + " secret or limit at blockwire.toml:13");
     }
 

@@ -64,7 +64,7 @@ class LargeConfigurationTest extends TargetTestBase {
         assertThat(problems).hasSize(20_000);
         assertThat(problems.getFirst().cause()).endsWith("the nearest is 'web0'");
         assertThat(problems.getLast().cause())
-                .isEqualTo("'wb19999' is neither an NQN, an IQN nor the name of a [host.NAME]");
+                .isEqualTo("'wb19999' is not an NQN, an IQN, an SRP port id or the name of a [host.NAME]");
     }
 
     @Test

@@ -15,9 +15,13 @@ import io.blockwire.target.testing.Secrets;
 import io.blockwire.target.testing.SrpHost;
 import io.blockwire.target.testing.SrpIus;
 import io.blockwire.target.testing.TestSettings;
+import io.blockwire.wire.srp.SrpLogin;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -69,6 +73,25 @@ class SrpAccessTest extends SrpTestBase {
         assertThat(rows(CounterSubject.REFUSAL))
                 .singleElement()
                 .satisfies(row -> assertThat(row.label("cause")).contains(cause));
+    }
+
+    @Test
+    void onlyHostsWhosePortIdIsZeroAreToldApartByTheirAddresses() {
+        SrpLogin named =
+                SrpLogin.decode(MemorySegment.ofArray(SrpIus.login("default", 0).array()));
+        SrpLogin zero = SrpLogin.decode(MemorySegment.ofArray(
+                SrpIus.login("default", 0).put(16, new byte[16]).array()));
+        InetAddress address = InetAddress.ofLiteral("192.0.2.7");
+
+        assertThat(Stream.of(named, zero)
+                        .map(login -> SrpTransport.initiatorPort(login, address).name()))
+                .containsExactly(
+                        SrpIus.PORT_ID + ",id_ext=0000000000000001",
+                        "0x00000000000000000000000000000000,id_ext=0000000000000001,from=192.0.2.7");
+        assertThat(fixture.configure(LISTEN + HOST.replace("0001'", "0000'")).warnings())
+                .singleElement()
+                .asString()
+                .contains("blockwire.toml:7", "initiator_ext");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package io.blockwire.target.transport.srp;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blockwire.fabric.testing.RdmaProviderFixture;
 import io.blockwire.target.telemetry.Counter;
@@ -127,6 +128,26 @@ class SrpContractTest {
 
         second.awaitEnd();
         assertThat(host.readBlocks(0, 65536)).containsOnly(0);
+    }
+
+    @Test
+    void anUnusedIwarpChannelIsNotPingedAndEndsAfterAnotherOfItsSession() {
+        SrpHost used = SrpHost.loggedIn(target, 0);
+        assumeTrue(used.peer.device.iwarp(), "only on iWARP must the host send first");
+        SrpHost unused = new SrpHost(target, 0, SrpIus.login("default", SrpIus.MULTI_CHANNEL));
+        for (int round = 0; round < 3; round++) {
+            target.advance(Duration.ofSeconds(31));
+            used.next();
+            used.write(SrpIus.bare(0x41).array());
+            used.run(0, ScsiInitiator.TEST_UNIT_READY).goodData();
+        }
+        assertThat(unused.isSilent()).isTrue();
+
+        used.close();
+        target.awaitConnections(1);
+        target.advance(Duration.ofSeconds(1));
+
+        unused.awaitEnd();
     }
 
     @Test

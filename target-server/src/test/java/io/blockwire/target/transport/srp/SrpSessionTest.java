@@ -14,6 +14,7 @@ import io.blockwire.target.testing.SrpIus;
 import io.blockwire.target.testing.TargetFixture;
 import io.blockwire.target.testing.TestSettings;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -174,6 +175,24 @@ class SrpSessionTest extends SrpTestBase {
 
         assertThat(List.of(first.nextResponseCode(), second.nextResponseCode())).containsOnly(0);
         fixture.target.awaitConnections(2);
+    }
+
+    @Test
+    void anAbortWaitsForTheWriteOfAChannelThatHasClosed() {
+        SrpHost first = serve("a.img,size=1M");
+        SrpHost second = logIn(SrpIus.MULTI_CHANNEL);
+        holdDisks();
+        startWrite(second, 0, 7);
+        assertThat(second.isSilent()).isTrue();
+        second.close();
+        fixture.target.advance(Duration.ofSeconds(1));
+
+        first.send(SrpIus.taskManagement(SrpIus.ABORT_TASK_SET, 0, 0));
+
+        assertThat(first.isSilent()).isTrue();
+        releaseDisks();
+        assertThat(first.nextResponseCode()).isZero();
+        assertThat(fixture.bytesOf("a.img", 0, 512)).containsOnly(7);
     }
 
     @ParameterizedTest

@@ -19,7 +19,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -264,40 +263,6 @@ class ApiAccessTest extends ManagedVolumeTestBase {
         assertThat(api.get("volumes/db").path("hosts").findValues("addresses"))
                 .hasSize(2)
                 .noneMatch(JsonNode::isEmpty);
-    }
-
-    @Test
-    void anSrpPortIdHasTheSecretThatItsHostHasUnderAnotherName() {
-        String portId = "0x0000000000000000ba599ffffe010203";
-        String secret = "{'host': '%s', 'secret': 'a long enough secret'}";
-        start(STORAGES + "[host.web]\niqn = 'iqn.2026-12.com.example:web'\nsrp-port-id = '" + portId + "'\n");
-        api.change("PUT", "volumes/db", IN_A);
-        api.post("volumes/db/allow", "{'host': '" + portId.toUpperCase(Locale.ROOT) + "'}");
-        assertThat(api.get("volumes/db").path("hosts").findValuesAsText("host")).containsExactly(portId);
-
-        api.post("volumes/db/allow", secret.formatted("iqn.2026-12.com.example:web"));
-
-        assertThat(api.get("volumes/db").path("hosts").findValuesAsText("needs_secret"))
-                .containsExactly("true", "true");
-        assertThat(target.target
-                        .exportTable()
-                        .exports()
-                        .getFirst()
-                        .export()
-                        .security()
-                        .get(portId)
-                        .mustAuthenticate())
-                .isTrue();
-        assertError(
-                api.send("POST", "volumes/db/allow", secret.formatted(portId)),
-                400,
-                "bad_request",
-                "SRP has no authentication");
-        assertError(
-                api.send("POST", "volumes/db/allow", "{'host': 'web', 'allow_plain_text': ['srp']}"),
-                400,
-                "bad_request",
-                "no authentication");
     }
 
     @ParameterizedTest
