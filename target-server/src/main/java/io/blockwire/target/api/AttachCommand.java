@@ -68,14 +68,12 @@ public final class AttachCommand {
 
     /**
      * Returns the command for ib_srp. The target accepts any {@code id_ext}. This one differs between listeners,
-     * because Linux attaches a target port id only once. It also differs from that of an earlier managed volume of the
-     * same name, whose session would hide the new volume.
+     * because Linux attaches a target port id only once.
      */
     private static String addTarget(Port port, Export export) {
-        UUID path = UUID.nameUUIDFromBytes(
-                (port.address() + " " + export.modelAndSerial().serial()).getBytes(UTF_8));
+        UUID path = UUID.nameUUIDFromBytes(port.address().toString().getBytes(UTF_8));
         String line = "id_ext=" + HexFormat.of().toHexDigits(path.getLeastSignificantBits()) + ",ioc_guid="
-                + Export.iocGuidOf(export.nqn()) + ",dest=" + authorityOf(port);
+                + export.iocGuid() + ",dest=" + authorityOf(port);
         return "modprobe ib_srp && echo " + SafeText.shellWord(line)
                 + " >/sys/class/infiniband_srp/srp-HOST_DEVICE-1/add_target";
     }

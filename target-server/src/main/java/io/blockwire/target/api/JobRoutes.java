@@ -129,8 +129,7 @@ record JobRoutes(VolumeManager manager, Views views, Executor threads, Runnable 
     private static String hostIn(JsonFields body) {
         String host = body.requiredText("host").strip();
         if (Export.parseHostName(host).isEmpty() && !Export.NAME.matcher(host).matches()) {
-            throw new InputException(
-                    "the host must be an NQN, an IQN, an SRP port id or the name of a [host.NAME] table");
+            throw new InputException("the host must be " + Export.HOST_NAMES + " or the name of a [host.NAME] table");
         }
         return host;
     }

@@ -89,6 +89,8 @@ public final class ExportRows {
                         export.nqn(),
                         "iqn",
                         export.iqn(),
+                        "guid",
+                        export.iocGuid(),
                         "storage",
                         entry.storage(),
                         "any_host",

@@ -25,6 +25,7 @@ import java.util.stream.Stream;
  * The configuration of one export: a set of volumes that is served as an NVMe subsystem and as a SCSI target, and the
  * hosts that may use it. Immutable.
  *
+ * @param srpGuid the I/O controller GUID by which SRP hosts ask for the export; see {@link #srpGuidOf}
  * @param volumes the volumes by volume number. Volume N has namespace ID N and LUN N - 1
  * @param rates the rate limits by volume number; a volume without a limit has no entry
  * @param hosts the NQNs, lower-case IQNs and SRP port ids of the admitted hosts, including {@code readOnlyHosts}
@@ -37,6 +38,7 @@ public record Export(
         String name,
         String nqn,
         String iqn,
+        long srpGuid,
         SortedMap<Integer, VolumeSpec> volumes,
         Map<Integer, Rate> rates,
         Set<String> hosts,
@@ -50,6 +52,9 @@ public record Export(
 
     public static final String IQN_PREFIX = "iqn.2026-12.io.blockwire:";
     public static final String DEFAULT_IQN = IQN_PREFIX + "default";
+
+    /** The kinds of host name, for error messages. */
+    public static final String HOST_NAMES = "an NQN, an IQN, an SRP port id (0x and 32 hex digits)";
 
     /** The form of the name of an export, host table, trust domain, storage, token, managed volume or snapshot. */
     public static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0," + (Limits.NAME_LENGTH - 1) + "}");
@@ -78,6 +83,7 @@ public record Export(
                 nameOf(nqn),
                 nqn,
                 iqnFor(nameOf(nqn)),
+                srpGuidOf(nqn),
                 numbered(volumes),
                 Map.of(),
                 hosts,
@@ -107,12 +113,12 @@ public record Export(
     }
 
     /**
-     * Returns the I/O controller GUID by which SRP hosts ask for the export with this NQN. Hosts store it, so it must
-     * never change. It is a hash of the NQN, marked as a locally administered EUI-64 so that it is in no vendor's
+     * Derives an {@link #srpGuid} from a configured export's NQN, or from a managed volume's identity. Hosts store it,
+     * so this hash must never change. It is marked as a locally administered EUI-64, so that it is in no vendor's
      * range.
      */
-    public static long srpGuidOf(String nqn) {
-        UUID hash = UUID.nameUUIDFromBytes(nqn.getBytes(StandardCharsets.UTF_8));
+    public static long srpGuidOf(String source) {
+        UUID hash = UUID.nameUUIDFromBytes(source.getBytes(StandardCharsets.UTF_8));
         return ((hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) & ~GROUP_BIT) | LOCAL_BIT;
     }
 
@@ -122,12 +128,12 @@ public record Export(
     }
 
     public String srpName() {
-        return srpNameOf(srpGuidOf(nqn));
+        return srpNameOf(srpGuid);
     }
 
-    /** Returns {@link #srpGuidOf} in the form of Linux's {@code ioc_guid}. */
-    public static String iocGuidOf(String nqn) {
-        return HexFormat.of().toHexDigits(srpGuidOf(nqn));
+    /** Returns the {@link #srpGuid} in the form of Linux's {@code ioc_guid}. */
+    public String iocGuid() {
+        return HexFormat.of().toHexDigits(srpGuid);
     }
 
     /**

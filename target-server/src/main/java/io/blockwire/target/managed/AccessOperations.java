@@ -241,7 +241,7 @@ final class AccessOperations {
 
     private static InputException unknownHost(String host) {
         return new InputException(
-                SafeText.quoted(host) + " is not an NQN, an IQN, an SRP port id or the name of a [host.NAME] table");
+                SafeText.quoted(host) + " is not " + Export.HOST_NAMES + " or the name of a [host.NAME] table");
     }
 
     /**

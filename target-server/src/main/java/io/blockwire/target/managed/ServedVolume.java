@@ -293,6 +293,8 @@ final class ServedVolume {
                 record.name(),
                 Export.NQN_PREFIX + record.name(),
                 Export.iqnFor(record.name()),
+                // Not from the name: an SRP host reconnects by itself, and must not reach a later volume of this name.
+                Export.srpGuidOf(record.identity().toString()),
                 new TreeMap<>(Map.of(1, spec)),
                 Map.of(1, record.rate()),
                 admitted.stream().map(Grant::host).collect(Collectors.toSet()),

@@ -194,6 +194,9 @@ public final class Nexus {
         for (LogicalUnit unit : exported) {
             if (knownLuns.computeIfAbsent(unit.lun(), _ -> unit.lunIdentity()).equals(unit.lunIdentity())) {
                 byLun[unit.lun()] = unit;
+            } else {
+                service.log("LUN " + unit.lun() + " is hidden from " + this + ", which has seen another volume there; "
+                        + transport.newNexusAdvice());
             }
         }
         unitsByLun = byLun;

@@ -376,7 +376,7 @@ public final class ScsiControlPlane implements CommandCore {
             lastNexusNumber = lastNexusNumber % Integer.MAX_VALUE + 1;
             nexus = new Nexus(this, target, connection.port(), initiator, lastNexusNumber);
             target.add(nexus);
-            log(nexus + " has begun at " + connection.localAddress());
+            log(nexus + " has begun at " + connection.localAddress() + ", as " + initiator.name());
         }
         return nexus.connect(connection, taskSet);
     }

@@ -19,6 +19,9 @@ public interface ScsiTransport {
     /** Returns whether the protocol has the target resets of SAM-2 among its task management functions. */
     boolean hasTargetReset();
 
+    /** Returns what an operator does on a host so that it begins a new I_T nexus, and does not resume its old one. */
+    String newNexusAdvice();
+
     /** Returns the name of an export's SCSI target device. */
     String targetName(Export export);
 

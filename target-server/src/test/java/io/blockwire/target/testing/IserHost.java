@@ -3,26 +3,19 @@ package io.blockwire.target.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.testing.RawSocket;
 import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Deque;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /**
- * A {@link ScsiHost} over iSER (RFC 7145). Like Linux's initiator, it accepts only small responses after the login. Its
- * registered memory holds the data, then the messages that it sends, then its receive buffers. The test's thread owns
- * it.
+ * A {@link ScsiHost} over iSER (RFC 7145). Like Linux's initiator, it accepts only small responses after the login. The
+ * test's thread owns it.
  */
 public final class IserHost extends ScsiHost {
-    private static final int MESSAGES = 6 << 20;
-    private static final int RESPONSES = 7 << 20;
     private static final int RECEIVES = 32;
     private static final int RECEIVE_BYTES = 76 + 8192;
 
@@ -36,19 +29,21 @@ public final class IserHost extends ScsiHost {
      */
     public boolean keyCoversImmediate;
 
-    private final Deque<byte[]> messages = new ArrayDeque<>();
+    private final RdmaMessages messages;
     private ByteBuffer iserHeader = ByteBuffer.allocate(28);
-    private int nextMessage = MESSAGES;
+
     private int incoming;
     private boolean loggedIn;
 
     IserHost(SteppedTarget target, InetSocketAddress remote) {
         super(target);
-        peer = new RdmaPeer(
-                RdmaPeer.resolve(target.hostManager, remote), new SendQueueShape(512, 1, 0), RECEIVES, false);
-        IntStream.range(0, RECEIVES).forEach(this::postReceive);
-        peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(IscsiPdu.hex("c0000000")), 0, 16, 6));
-        target.until(() -> !peer.events.isEmpty());
+        messages = new RdmaMessages(
+                target,
+                remote,
+                new ConnectParameters(MemorySegment.ofArray(IscsiPdu.hex("c0000000")), 0, 16, 6),
+                RECEIVES,
+                RECEIVE_BYTES);
+        peer = messages.peer;
     }
 
     @Override
@@ -56,35 +51,12 @@ public final class IserHost extends ScsiHost {
         return List.of("RDMAExtensions=Yes", "InitialR2T=No", "TargetRecvDataSegmentLength=8192");
     }
 
-    private void postReceive(int slot) {
-        peer.postReceive(slot, RESPONSES + (long) slot * RECEIVE_BYTES, RECEIVE_BYTES);
-    }
-
-    private boolean poll() {
-        peer.poll();
-        for (RdmaPeer.Completion completion : peer.completions) {
-            if (completion.slot() >= 0 && completion.status() == 0) {
-                messages.add(peer.get(RESPONSES + (long) completion.slot() * RECEIVE_BYTES, completion.length()));
-                postReceive(completion.slot());
-            }
-        }
-        peer.completions.clear();
-        return !messages.isEmpty() || peer.wasClosed();
-    }
-
     public void writeMessage(byte[] message) {
-        nextMessage = nextMessage + message.length > RESPONSES ? MESSAGES : nextMessage;
-        peer.put(nextMessage, message);
-        peer.sends.startSend();
-        peer.add(nextMessage, message.length);
-        peer.sends.flush();
-        nextMessage += message.length;
+        messages.write(message);
     }
 
     public byte[] readMessage() {
-        target.until(this::poll);
-        assertThat(messages).as("a response, and not a disconnect").isNotEmpty();
-        return messages.remove();
+        return messages.read();
     }
 
     @Override
@@ -134,12 +106,11 @@ public final class IserHost extends ScsiHost {
 
     @Override
     public void awaitEnd() {
-        target.until(() -> poll() && peer.wasClosed());
+        messages.awaitEnd();
     }
 
     @Override
     void disconnect() {
-        peer.endpoint.disconnect();
-        peer.close();
+        messages.disconnect();
     }
 }

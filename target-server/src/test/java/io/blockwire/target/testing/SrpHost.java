@@ -5,24 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blockwire.fabric.linux.SocketAddresses;
 import io.blockwire.fabric.rdma.CmEndpoint;
 import io.blockwire.fabric.rdma.ConnectParameters;
-import io.blockwire.fabric.rdma.SendQueueShape;
 import io.blockwire.fabric.testing.RdmaPeer;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /**
- * One channel of an SRP initiator, which sends exactly the IUs that a test gives it, and counts its credits. Its
- * registered memory holds the data, then the IUs that it sends, then its receive buffers. The test's thread owns it.
+ * One channel of an SRP initiator, which sends exactly the IUs that a test gives it, and counts its credits. The test's
+ * thread owns it.
  */
 public final class SrpHost extends ScsiInitiator {
-    private static final int MESSAGES = 6 << 20;
-    private static final int RESPONSES = 7 << 20;
     private static final int RECEIVES = 160;
     private static final int RECEIVE_BYTES = 256;
 
@@ -33,8 +27,7 @@ public final class SrpHost extends ScsiInitiator {
 
     public int credits;
 
-    private final Deque<ByteBuffer> messages = new ArrayDeque<>();
-    private int nextMessage = MESSAGES;
+    private final RdmaMessages messages;
 
     /** The tags use all 64 bits. */
     private long nextTag = 0x7000_0000_FFFF_FFF0L;
@@ -46,11 +39,13 @@ public final class SrpHost extends ScsiInitiator {
         super(target);
         InetSocketAddress remote =
                 SocketAddresses.resolve(target.target.ports().get(port).address());
-        peer = new RdmaPeer(
-                RdmaPeer.resolve(target.hostManager, remote), new SendQueueShape(512, 1, 0), RECEIVES, false);
-        IntStream.range(0, RECEIVES).forEach(this::postReceive);
-        peer.endpoint.connect(new ConnectParameters(MemorySegment.ofArray(login.array()), 0, 4, 7));
-        target.until(() -> !peer.events.isEmpty());
+        messages = new RdmaMessages(
+                target,
+                remote,
+                new ConnectParameters(MemorySegment.ofArray(login.array()), 0, 4, 7),
+                RECEIVES,
+                RECEIVE_BYTES);
+        peer = messages.peer;
         MemorySegment data = peer.events.getFirst() instanceof CmEndpoint.Established established
                 ? established.peer().privateData()
                 : ((CmEndpoint.Closed) peer.events.getFirst()).privateData();
@@ -75,34 +70,9 @@ public final class SrpHost extends ScsiInitiator {
         return answer.getInt(4);
     }
 
-    private void postReceive(int slot) {
-        peer.postReceive(slot, RESPONSES + (long) slot * RECEIVE_BYTES, RECEIVE_BYTES);
-    }
-
-    private boolean poll() {
-        peer.poll();
-        for (RdmaPeer.Completion completion : peer.completions) {
-            if (completion.slot() >= 0 && completion.status() == 0) {
-                assertThat(completion.invalidatedKey())
-                        .as("a key that the target has invalidated")
-                        .isZero();
-                messages.add(ByteBuffer.wrap(
-                        peer.get(RESPONSES + (long) completion.slot() * RECEIVE_BYTES, completion.length())));
-                postReceive(completion.slot());
-            }
-        }
-        peer.completions.clear();
-        return !messages.isEmpty() || peer.wasClosed();
-    }
-
     /** Sends a message unchanged. */
     public void write(byte[] message) {
-        nextMessage = nextMessage + message.length > RESPONSES ? MESSAGES : nextMessage;
-        peer.put(nextMessage, message);
-        peer.sends.startSend();
-        peer.add(nextMessage, message.length);
-        peer.sends.flush();
-        nextMessage += message.length;
+        messages.write(message);
     }
 
     /** Spends a credit to send a request, and returns the new tag that it has given the request. */
@@ -114,16 +84,15 @@ public final class SrpHost extends ScsiInitiator {
 
     /** Returns the next IU from the target, and takes its credits. */
     public ByteBuffer next() {
-        target.until(this::poll);
-        assertThat(messages).as("an IU, and not a disconnect").isNotEmpty();
-        credits += messages.element().getInt(4);
-        return messages.remove();
+        ByteBuffer iu = ByteBuffer.wrap(messages.read());
+        credits += iu.getInt(4);
+        return iu;
     }
 
     /** Returns whether the idle target has sent nothing that has not been read. */
     public boolean isSilent() {
         target.settle();
-        return !poll();
+        return !messages.poll();
     }
 
     /** Returns the RSP_CODE of the next IU, which must answer a task management function. */
@@ -179,12 +148,11 @@ public final class SrpHost extends ScsiInitiator {
 
     @Override
     public void awaitEnd() {
-        target.until(() -> poll() && peer.wasClosed());
+        messages.awaitEnd();
     }
 
     @Override
     void disconnect() {
-        peer.endpoint.disconnect();
-        peer.close();
+        messages.disconnect();
     }
 }

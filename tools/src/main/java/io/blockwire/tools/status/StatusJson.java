@@ -1,7 +1,6 @@
 package io.blockwire.tools.status;
 
 import io.blockwire.target.catalog.ExportRows;
-import io.blockwire.target.config.Export;
 import io.blockwire.target.telemetry.Counter;
 import io.blockwire.target.telemetry.CounterSubject;
 import io.blockwire.target.telemetry.CounterTableSnapshot;
@@ -78,7 +77,7 @@ final class StatusJson {
                             "iqn",
                             row.label("iqn"),
                             "srp_ioc_guid",
-                            Export.iocGuidOf(row.label("nqn")),
+                            row.label("guid"),
                             "storage",
                             row.label("storage"),
                             "any_host",

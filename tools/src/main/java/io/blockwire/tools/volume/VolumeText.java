@@ -156,6 +156,12 @@ final class VolumeText {
         if (grants.stream().anyMatch(each -> each.path("needs_secret").asBoolean())) {
             out.println("the host needs its secret: --dhchap-secret KEY for NVMe, or CHAP for iSCSI");
         }
+        if (grants.stream()
+                .anyMatch(each -> SrpPortId.isValid(text(each, "host"))
+                        && (each.path("needs_secret").asBoolean()
+                                || !each.path("tls_keys").isEmpty()))) {
+            out.println("the host is refused over SRP, which cannot check a secret or a TLS key");
+        }
     }
 
     /** Prints a volume's name, size and storage, after a change. */

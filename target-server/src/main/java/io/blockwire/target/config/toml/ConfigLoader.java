@@ -200,6 +200,7 @@ public final class ConfigLoader {
                     export.name(),
                     export.nqn(),
                     export.iqn(),
+                    Export.srpGuidOf(export.nqn()),
                     specs,
                     export.rates(),
                     resolveHosts(file, export.hosts(), hostsMayBeMissing),
@@ -292,7 +293,7 @@ public final class ConfigLoader {
             if (found.isEmpty() && !hostsMayBeMissing && !firstUses.containsKey("host " + name)) {
                 file.addProblem(
                         entry.line(),
-                        SafeText.quoted(name) + " is not an NQN, an IQN, an SRP port id or the name of a [host.NAME]"
+                        SafeText.quoted(name) + " is not " + Export.HOST_NAMES + " or the name of a [host.NAME]"
                                 + suggestHost(name));
             }
         }

@@ -53,6 +53,11 @@ public final class IscsiTransport implements ScsiTransport {
     }
 
     @Override
+    public String newNexusAdvice() {
+        return "log the host out and in again";
+    }
+
+    @Override
     public String targetName(Export export) {
         return export.iqn();
     }

@@ -57,6 +57,11 @@ public final class SrpTransport implements ScsiTransport {
     }
 
     @Override
+    public String newNexusAdvice() {
+        return "log the host out, and in again with another id_ext";
+    }
+
+    @Override
     public String targetName(Export export) {
         return export.srpName();
     }

@@ -80,6 +80,7 @@ class ConfigLoaderTest extends TargetTestBase {
                                 "db",
                                 "nqn.2026-12.io.blockwire:db",
                                 "iqn.2026-12.io.blockwire:db",
+                                Export.srpGuidOf("nqn.2026-12.io.blockwire:db"),
                                 new TreeMap<>(Map.of(7, volume)),
                                 Map.of(),
                                 Set.of("nqn.2026-12.com.example:web1", "nqn.2026-12.com.example:web2"),
@@ -137,8 +138,8 @@ class ConfigLoaderTest extends TargetTestBase {
                 "file:db.img|ram|8: only 1 GiB of this machine's memory is left",
                 "volume.7|volume.0|7: '0' is not a volume number",
                 "[export.db.volume.7]|[[export.db.volume]]|7: write each volume under a heading such as",
-                "\"web1\",|\"wbe1\",|4: 'wbe1' is not an NQN, an IQN, an SRP port id or the name of a [host.NAME];"
-                        + " the nearest is 'web1'",
+                "\"web1\",|\"wbe1\",|4: 'wbe1' is not an NQN, an IQN, an SRP port id (0x and 32 hex"
+                        + " digits) or the name of a [host.NAME];" + " the nearest is 'web1'",
                 "192.0.2.1:4420|192.0.2.9|5: nvme+tcp://192.0.2.9:4420 is not among the listeners",
                 "nvme+rdma://192.0.2.2|nvme+tcp://192.0.2.1|1: nvme+tcp://192.0.2.1:4420 is listed twice",
                 "non-optimized|fast|1: ana: 'fast' is not one of optimized, non-optimized, inaccessible",

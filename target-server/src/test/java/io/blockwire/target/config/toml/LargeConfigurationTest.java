@@ -64,7 +64,8 @@ class LargeConfigurationTest extends TargetTestBase {
         assertThat(problems).hasSize(20_000);
         assertThat(problems.getFirst().cause()).endsWith("the nearest is 'web0'");
         assertThat(problems.getLast().cause())
-                .isEqualTo("'wb19999' is not an NQN, an IQN, an SRP port id or the name of a [host.NAME]");
+                .isEqualTo("'wb19999' is not an NQN, an IQN, an SRP port id (0x and 32 hex digits) or"
+                        + " the name of a [host.NAME]");
     }
 
     @Test

@@ -133,7 +133,7 @@ class SrpAccessTest extends SrpTestBase {
 
         assertThat(AttachCommand.forHostsOf(port, open.exports().getFirst(), open.hosts()))
                 .containsExactly(
-                        "modprobe ib_srp && echo id_ext=91a0521806328904,ioc_guid=52abecd7bc5381d8,dest=127.0.0.1:5555"
+                        "modprobe ib_srp && echo id_ext=a314dc08c4d84d98,ioc_guid=52abecd7bc5381d8,dest=127.0.0.1:5555"
                                 + " >/sys/class/infiniband_srp/srp-HOST_DEVICE-1/add_target");
         assertThat(AttachCommand.forHostsOf(port, secret.exports().getFirst(), secret.hosts()))
                 .isEmpty();

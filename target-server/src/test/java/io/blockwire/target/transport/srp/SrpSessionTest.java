@@ -272,6 +272,7 @@ class SrpSessionTest extends SrpTestBase {
         assertThat(reconnected.run(0, ScsiInitiator.TEST_UNIT_READY).code()).isEqualTo(0x05_2500);
         assertThat(logIn(SrpIus.login("default", 0).putLong(32, 2)).unitAttentions(0))
                 .containsExactly(0x06_2900);
+        assertThat(fixture.trace).anyMatch(event -> event.text().matches("LUN 0 is hidden .* another id_ext"));
         reconnected.write(SrpIus.bare(3).array());
         reconnected.awaitEnd();
         assertThat(logIn(0).unitAttentions(0)).containsExactly(0x06_2900);

@@ -5,10 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Tests that a host cannot avoid the secret that it got through the API by using its SRP port id. */
+/** Tests managed volumes over SRP: their GUIDs, and that a host cannot avoid its secret by using its port id. */
 class SrpGrantTest extends ManagedVolumeTestBase {
     private static final String PORT_ID = "0x0000000000000000ba599ffffe010203";
     private static final String IQN = "iqn.2026-12.com.example:web";
@@ -53,6 +54,21 @@ class SrpGrantTest extends ManagedVolumeTestBase {
         start(STORAGES);
 
         assertThat(List.of("db", "two")).allMatch(this::portIdNeedsSecretOn);
+    }
+
+    @Test
+    void aVolumeKeepsItsGuidButANewVolumeOfItsNameHasAnother() {
+        Supplier<String> guid =
+                () -> api.get("volumes/db").at("/identifiers/srp_ioc_guid").asText();
+        String first = guid.get();
+
+        start(STORAGES);
+        api.post("volumes/db/move", "{'to': 'b'}");
+        assertThat(guid.get()).isEqualTo(first).matches("[0-9a-f]{16}");
+
+        api.change("DELETE", "volumes/db", "");
+        api.change("PUT", "volumes/db", IN_A);
+        assertThat(guid.get()).isNotEqualTo(first);
     }
 
     @Test
