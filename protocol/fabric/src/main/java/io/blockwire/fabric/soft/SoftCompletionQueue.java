@@ -9,8 +9,10 @@ import io.blockwire.fabric.rdma.CompletionQueue;
 import io.blockwire.fabric.rdma.QueuePair;
 import io.blockwire.fabric.rdma.WorkCompletion;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +27,7 @@ final class SoftCompletionQueue implements CompletionQueue {
     private final MemorySegment entries;
     /**
      * For each CQ entry, the QP whose send queue slots are freed when the entry is polled. Null for a receive
-     * completion.
+     * completion, and for an unused entry, which would otherwise keep a closed connection on the heap.
      */
     private final @Nullable SoftQueuePair[] senders;
     /**
@@ -69,10 +71,12 @@ final class SoftCompletionQueue implements CompletionQueue {
         int kept = 0;
         for (int i = 0; i < count; i++) {
             int from = (head + i) % capacity;
+            SoftQueuePair sender = senders[from];
+            senders[from] = null;
             if (!purge || WorkCompletion.qp(entry(from)) != qp.number()) {
                 int to = (head + kept++) % capacity;
                 Memory.copy(entry(from), entry(to), WorkCompletion.SIZE);
-                senders[to] = senders[from];
+                senders[to] = sender;
                 progress[to] = progress[from];
             }
         }
@@ -114,6 +118,7 @@ final class SoftCompletionQueue implements CompletionQueue {
             Memory.copy(entry(head), completions + i * WorkCompletion.SIZE, WorkCompletion.SIZE);
             SoftQueuePair sender = senders[head];
             if (sender != null) {
+                senders[head] = null;
                 sender.onPolled(progress[head]);
             }
             head = (head + 1) % capacity;
@@ -124,6 +129,11 @@ final class SoftCompletionQueue implements CompletionQueue {
 
     private long entry(int index) {
         return entries.address() + index * WorkCompletion.SIZE;
+    }
+
+    /** Test hook: returns how many entries refer to a QP. */
+    synchronized long sendersHeld() {
+        return Stream.of(senders).filter(Objects::nonNull).count();
     }
 
     /** Test hook: returns whether the CQ is armed, in which case the thread that polls it may be asleep. */
