@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Prepares and boots the guest: Debian's kernel over a read-only view of this machine's files, with no outside network.
 
-GUEST_TIMEOUT=${LAB_TIMEOUT:-4500}
+GUEST_TIMEOUT=${LAB_TIMEOUT:-5400}
 KERNEL_DIR=$CACHE/kernel
 
 # Debian's kernel comes without Linux's software iWARP, so it is built from Debian's source.

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Functions that drive Linux's SRP host, ib_srp. On a real machine they remove only the SCSI hosts that they added.
+# shellcheck disable=SC2034 # the scenarios read the variables that are set here
 
 SRP_PORT=5557
 
