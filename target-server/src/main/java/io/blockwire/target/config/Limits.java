@@ -90,8 +90,9 @@ public final class Limits {
     public static final int SRP_IMMEDIATE_DATA = 8192;
 
     /**
-     * The most channels of one SRP session. Linux reconnects only if it gets as many channels as it had, so this number
-     * does not depend on the machine, and no release may lower it.
+     * The most channels of one SRP session. Each takes over 1 MiB of receive buffers, and Linux asks for up to one per
+     * CPU, so a host gets as many as {@link #IO_QUEUES} gives an NVMe host. Linux reconnects only if it gets as many
+     * channels as it had, so this number does not depend on the machine, and no release may lower it.
      */
     public static final int SRP_CHANNELS = 8;
 

@@ -309,10 +309,9 @@ public final class ServeCommand implements Callable<Integer> {
 
     private static String parseHostName(String text) {
         return Export.parseHostName(text)
-                .orElseThrow(() -> new InputException(SafeText.quoted(text)
-                        + " is not an NQN, an IQN or an SRP port id (0x and 32 hex digits); write"
-                        + " one such as nqn.2026-12.com.example:web1,"
-                        + " of at most 223 bytes"));
+                .orElseThrow(() -> new InputException(
+                        SafeText.quoted(text) + " is not an NQN, an IQN or an SRP port id (0x and 32 hex digits);"
+                                + " write one such as nqn.2026-12.com.example:web1, of at most 223 bytes"));
     }
 
     private Export export() {

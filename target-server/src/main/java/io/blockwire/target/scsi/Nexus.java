@@ -97,7 +97,7 @@ public final class Nexus {
     }
 
     /** Removes a connection, and returns whether that has ended the nexus. */
-    boolean disconnect(NexusConnection connection) {
+    boolean remove(NexusConnection connection) {
         if (!connections.remove(connection)) {
             return false;
         } else if (!connections.isEmpty()) {

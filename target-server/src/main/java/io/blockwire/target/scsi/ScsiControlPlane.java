@@ -395,7 +395,7 @@ public final class ScsiControlPlane implements CommandCore {
      */
     public void close(NexusConnection connection, boolean loggedOut) {
         Nexus nexus = connection.nexus();
-        if (nexus.disconnect(connection)) {
+        if (nexus.remove(connection)) {
             if (!loggedOut) {
                 lostNexuses.put(new NexusKey(nexus.targetName(), nexus.registrant()), nexus.knownLuns());
             }

@@ -49,25 +49,19 @@ public enum TaskManagement {
      * another host can reach a volume.
      */
     public void finish(NexusConnection requester, int lun, long tag, Runnable then) {
-        CompletableFuture<?> _ = CompletableFuture.allOf(requester
-                        .nexus()
-                        .connectionsWithTasks()
-                        .filter(each -> !each.equals(requester))
-                        .map(other -> abortOn(other, lun, tag))
-                        .toArray(CompletableFuture<?>[]::new))
-                .thenRun(() -> requester
-                        .nexus()
-                        .service()
-                        .conductor()
-                        .execute(() -> applyToOtherHosts(requester.nexus(), lun, then)));
+        Nexus nexus = requester.nexus();
+        CompletableFuture<?>[] aborts = nexus.connectionsWithTasks()
+                .filter(each -> !each.equals(requester))
+                .map(other -> abortOn(other, lun, tag))
+                .toArray(CompletableFuture<?>[]::new);
+        CompletableFuture<?> _ = CompletableFuture.allOf(aborts)
+                .thenRun(() -> nexus.service().conductor().execute(() -> applyToOtherHosts(nexus, lun, then)));
     }
 
     /** Aborts the matching tasks of a connection, on its poller. The result completes when they have been released. */
     private CompletableFuture<?> abortOn(NexusConnection connection, int lun, long tag) {
         CompletableFuture<Boolean> released = new CompletableFuture<>();
-        Executor conductor = connection.nexus().service().conductor();
-        Runnable complete = () -> released.complete(true);
-        Runnable report = () -> conductor.execute(complete);
+        Runnable report = () -> released.complete(true);
         connection.handle().pollerExecutor().execute(() -> {
             boolean _ = abortOwnTasks(connection.taskSet(), Long.MAX_VALUE, lun, tag, report);
             connection.taskSet().endAbort();

@@ -56,9 +56,7 @@ final class HostTableReader {
                         "bandwidth",
                         "queue-depth",
                         "connections")
-                && NAME_KEYS.stream()
-                        .allMatch(
-                                key -> !section.has(key) || section.members(key).isEmpty())) {
+                && NAME_KEYS.stream().allMatch(key -> section.members(key).isEmpty())) {
             section.addProblem(
                     section.line(),
                     "host " + SafeText.quoted(name)

@@ -91,7 +91,8 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     }
 
     /**
-     * Queues the login behind any change of the exports that waits for the conductor, as the first one does at start.
+     * Runs the login after the tasks that are already in the conductor's queue. At start, one of those publishes the
+     * exports, and a login that overtook it would be refused.
      */
     @Override
     protected void answerConnect(ConnectAnswer answer) {
@@ -114,7 +115,7 @@ final class SrpConnection extends RdmaConnection<SrpRequest> {
     @Override
     protected void start(int slot, int length) {
         onCommandArrived();
-        if (arrivals == 0) {
+        if (arrivals == 0) { // only once, because a volatile write costs a fence
             canSend = true;
         }
         SrpRequest request = requireNonNull(free.poll());
